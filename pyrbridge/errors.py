@@ -70,6 +70,11 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def is_watched() -> bool:
+    """Whether a person sees standard error, at a terminal or in a notebook."""
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quote names for a message: `'a', 'b' and 3 more`."""
     quoted = [repr(str(name)) for name in names]

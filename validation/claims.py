@@ -13,8 +13,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pyrbridge.results.codec import Storable
-from pyrbridge.results.result import Result
+from pyrbridge.results import Result
+from pyrbridge.storage.codec import Storable
 
 Verdict = Literal["agrees", "disagrees", "known difference", "reported", "not run"]
 
@@ -33,7 +33,7 @@ def published() -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Claim(Storable):
+class Claim(Storable, tag="validation.claim"):
     """One row of a validation report. "reported" shows a figure that no sound rule can judge."""
 
     source: str
@@ -77,7 +77,7 @@ def not_run(source: str, claim: str, reason: str) -> Claim:
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class ValidationResult(Result):
+class ValidationResult(Result, tag="validation.result"):
     """The claims of each suite that was asked for."""
 
     claims: dict[str, tuple[Claim, ...]]

@@ -22,7 +22,7 @@ def validate(
     progress: bool | None = None,
 ) -> ValidationResult:
     """Check the published claims of the named suites, or of all. The rules hold for any seed."""
-    from pyrbridge.r.bridge import r_versions
+    from pyrbridge.r.transport.bridge import r_versions
 
     asked = [names] if isinstance(names, str) else list(names) or SUITES
     chosen = list(dict.fromkeys(check_choice("suite", name, SUITES) for name in asked))

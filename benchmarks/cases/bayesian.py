@@ -11,7 +11,7 @@ import pandas as pd
 
 import pyrbridge as pr
 from benchmarks.harness import PEERS, Ratio, seconds
-from pyrbridge.r.bridge import run_script
+from pyrbridge.r.transport.bridge import run_script
 
 PEER = PEERS / "bms.R"
 ERROR = 0.01

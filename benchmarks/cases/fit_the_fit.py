@@ -9,8 +9,8 @@ import pyrbridge as pr
 from benchmarks.harness import PEERS, Ratio, seconds
 from benchmarks.peers import sklearn_trees
 from pyrbridge.datasets.hockey import PREDICTORS, SEASONS
-from pyrbridge.r.bridge import run_script
-from pyrbridge.r.values import RList
+from pyrbridge.r.transport.bridge import run_script
+from pyrbridge.r.transport.values import RList
 
 OVERHEAD = 1 / 1.15
 

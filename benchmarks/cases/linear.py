@@ -9,7 +9,7 @@ import pandas as pd
 import pyrbridge as pr
 from benchmarks.harness import PEERS, Ratio, seconds
 from benchmarks.synthetic import dense
-from pyrbridge.r.bridge import run_script
+from pyrbridge.r.transport.bridge import run_script
 
 
 def peer_seconds(peer: str, data: pd.DataFrame, replicates: int, tolerance: float) -> float:

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pyrbridge.errors import InputError, listing
 from pyrbridge.options import check_number
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 _NAMES = ("UIP", "BIC", "BRIC", "RIC", "HQ", "EBL", "hyper", "hyper=UIP", "hyper=BRIC", "hyper=3")
 
 
 @dataclass(frozen=True)
-class GPrior(Storable):
+class GPrior(Storable, tag="bayesian.g_prior"):
     """`value` is g if fixed, a for hyper-g, and the number of rows for BIC."""
 
     name: str  # as BMS spells it; empty for a number

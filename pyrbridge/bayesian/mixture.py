@@ -7,12 +7,12 @@ import numpy as np
 from scipy import special
 
 from pyrbridge.arrays import Bools, Floats
-from pyrbridge.bayesian.chains import CHAINS, Leg
+from pyrbridge.bayesian.engines.chains import CHAINS, Leg
+from pyrbridge.bayesian.engines.model_fit import ModelFit, new_fitter
+from pyrbridge.bayesian.engines.searches import native_search
 from pyrbridge.bayesian.g_prior import GPrior
-from pyrbridge.bayesian.model_fit import ModelFit, new_fitter
 from pyrbridge.bayesian.quantiles import mixture_quantiles
 from pyrbridge.bayesian.regression import Regression
-from pyrbridge.bayesian.searches import native_search
 from pyrbridge.bayesian.tally import Packed, model_keys, unpack
 from pyrbridge.running.job import one_blas_thread
 
@@ -44,7 +44,7 @@ class Mixture:
         sample: Packed,
     ) -> None:
         self._regression, self._prior, self._link = regression, prior, link
-        self._linear = regression.design.family == "gaussian"
+        self._linear = regression.design.distribution.is_linear
         self._dof = float(regression.dof) if self._linear else _NORMAL_DOF
         terms, rest = len(regression.space.kept), 1 - probabilities.sum()
         with one_blas_thread:

@@ -12,7 +12,7 @@ from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError, listing
 from pyrbridge.options import check_choice, check_number
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 ModelPriorName = Literal["random", "fixed", "uniform", "customk", "pip"]
 
@@ -20,7 +20,7 @@ MAX_COLUMNS = 10_000  # their cross-products take 800 MB
 
 
 @dataclass(frozen=True, eq=False)
-class ModelSpace(Storable):
+class ModelSpace(Storable, tag="bayesian.model_space"):
     """A model is a set of the T live terms, and its size is how many it has.
 
     Its log prior is `log_size[size]` plus its terms' `log_odds`, up to a constant.

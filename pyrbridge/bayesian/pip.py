@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pyrbridge.bayesian.chains import CHAINS, MARKS, Sampled, dispersed_starts, run_chains
+from pyrbridge.bayesian.engines.chains import CHAINS, MARKS, Sampled, dispersed_starts, run_chains
+from pyrbridge.bayesian.engines.searches import SamplerName, SearchName, choose_search
+from pyrbridge.bayesian.engines.through_bms import BmsSearch
 from pyrbridge.bayesian.g_prior import GPrior, read_g
 from pyrbridge.bayesian.model_space import ModelPriorName, read_model_space
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.result import BayesianPipResult
-from pyrbridge.bayesian.searches import SamplerName, SearchName, choose_search
 from pyrbridge.bayesian.tally import PosteriorTally, pool, unpack
-from pyrbridge.bayesian.through_bms import BmsSearch
 from pyrbridge.design.build import Factors, build_design
 from pyrbridge.errors import FitError, FitWarning, InputError, LimitError, warn
-from pyrbridge.glm.families import find_family
+from pyrbridge.families import find_family
 from pyrbridge.options import Engine, FamilyName, check_choice, check_count, check_number
-from pyrbridge.r.bridge import r_versions
-from pyrbridge.results.storage import PathLike
+from pyrbridge.r.transport.bridge import r_versions
 from pyrbridge.running.job import one_blas_thread
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
 
 if TYPE_CHECKING:
-    from pyrbridge.bayesian.searches import Search
+    from pyrbridge.bayesian.engines.searches import Search
 
 MAX_TOP_MODELS = 100_000
 MAX_DRAWS = 10**9
@@ -95,7 +95,7 @@ def bayesian_pip(
         )
     link = find_family(design.family, link).link.name
     space = read_model_space(design, model_prior, prior_size, keep, marginality)
-    prior = read_g(g, len(design.rows), len(design.columns), design.family == "gaussian")
+    prior = read_g(g, len(design.rows), len(design.columns), design.distribution.is_linear)
     regression = Regression(design, space)
     with one_blas_thread:  # the cross-products made here must not depend on the thread count
         chosen, exact = choose_search(
@@ -186,9 +186,9 @@ def _separated(
     regression: Regression, prior: GPrior, link: str, tally: PosteriorTally
 ) -> tuple[str, ...]:
     design = regression.design
-    if design.family == "gaussian":
+    if design.distribution.is_linear:
         return ()
-    from pyrbridge.bayesian.glm_fitter import GlmFitter
+    from pyrbridge.bayesian.engines.glm_fitter import GlmFitter
 
     fitter = GlmFitter(regression, prior, link)
     best = unpack(tally.leaders.models[:_CHECKED_FOR_SEPARATION], len(design.terms))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from pyrbridge.arrays import Floats
-from pyrbridge.bayesian.evidence import FIXED, LinearPrior
+from pyrbridge.bayesian.engines.evidence import FIXED, LinearPrior
+from pyrbridge.bayesian.engines.sweeps import SweepSearch
 from pyrbridge.bayesian.model_space import ModelSpace
-from pyrbridge.bayesian.sweeps import SweepSearch
 from pyrbridge.bayesian.tally import pool
 
 _DECISIONS = 20_000_000

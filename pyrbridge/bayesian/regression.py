@@ -56,7 +56,7 @@ class Regression:
         if design.weights is not None:
             data *= np.sqrt(self.weights)[:, None]
         lengths = np.sqrt(np.einsum("ij,ij->j", data, data))
-        if design.family == "gaussian" and not 0 < lengths[-1] < np.inf:
+        if design.distribution.is_linear and not 0 < lengths[-1] < np.inf:
             raise InputError(
                 f"The response {design.response!r}, less any offset, is constant or on too "
                 "extreme a scale. Check it, or rescale it."

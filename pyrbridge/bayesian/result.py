@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
-from pyrbridge.bayesian.chains import CHAINS, MAX_R_HAT
+from pyrbridge.bayesian.engines.chains import CHAINS, MAX_R_HAT
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.tally import MEAN, Packed, PosteriorTally, unpack
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
-from pyrbridge.glm.families import find_family
+from pyrbridge.families import find_family
 from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.results.result import Result
+from pyrbridge.results import Result
 
 if TYPE_CHECKING:
     from pyrbridge.bayesian.mixture import Mixture
@@ -32,7 +32,7 @@ _UNSIGNED = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class BayesianPipResult(Result):
+class BayesianPipResult(Result, tag="bayesian.pip"):
     """The posterior over models. Terms removed as aliased are listed, with zeros."""
 
     design: Design
@@ -201,7 +201,7 @@ class BayesianPipResult(Result):
         tail = (1 - check_number("level", level, 0, 1)) / 2
         if interval is not None:
             interval = check_choice("interval", interval, Interval)
-        if self.design.family == "gaussian":
+        if self.design.distribution.is_linear:
             fit = self.tally.level + x @ self.tally.moments[MEAN] + offset
         elif interval == "prediction":
             raise InputError("A GLM has intervals only for its mean. Use interval='mean'.")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrbridge.arrays import Bools, Floats
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 Packed = NDArray[np.uint8]  # a model to a row, a term to a bit
 
@@ -36,7 +36,7 @@ def model_keys(models: Packed) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Leaders(Storable):
+class Leaders(Storable, tag="bayesian.top_models"):
     """The most probable models met, best first."""
 
     models: Packed
@@ -54,7 +54,7 @@ class Leaders(Storable):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PosteriorTally(Storable):
+class PosteriorTally(Storable, tag="bayesian.tally"):
     """Averages for T terms and k columns, in the user's units."""
 
     log_mass: float  # of the models' weights, or of the number of draws

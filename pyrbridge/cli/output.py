@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pyrbridge.errors import InputError
 
 if TYPE_CHECKING:
-    from pyrbridge.results.result import Result
+    from pyrbridge.results import Result
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

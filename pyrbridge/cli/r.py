@@ -24,9 +24,9 @@ def add_commands(subparsers: Any) -> None:
 
 def _install(arguments: argparse.Namespace) -> int:
     from pyrbridge import r_deps
-    from pyrbridge.r.calls import installed_versions
-    from pyrbridge.r.install import install_package
-    from pyrbridge.r.runtime import current_runtime
+    from pyrbridge.r.packages.calls import installed_versions
+    from pyrbridge.r.packages.installation import install_package
+    from pyrbridge.r.runtime.locate import current_runtime
 
     current_runtime().install()
     packages = [arguments.package]
@@ -40,14 +40,14 @@ def _install(arguments: argparse.Namespace) -> int:
 
 
 def _status(arguments: argparse.Namespace) -> int:
-    from pyrbridge.r.bridge import run_script
-    from pyrbridge.r.calls import installed_versions
-    from pyrbridge.r.runtime import current_runtime, home
+    from pyrbridge.r.packages.calls import installed_versions
+    from pyrbridge.r.runtime.locate import current_runtime, home
+    from pyrbridge.r.transport.bridge import run_script
 
     runtime = current_runtime()
     rows = {"Runtime": "pyrbridge's own R" if runtime.prefix else "your own R", "Cache": home()}
     if runtime.installed:
-        r = run_script("packages", "describe_r")
+        r = run_script("installation", "describe_r")
         rows |= {"R home": r["home"][0], "Python": runtime.python, "Library": r["library"][0]}
         for name, version in installed_versions().items():
             rows[name] = version or f"not installed (pyrbridge r install {name})"

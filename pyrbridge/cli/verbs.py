@@ -121,8 +121,8 @@ def _inputs(
     arguments: argparse.Namespace, names: tuple[str, ...]
 ) -> tuple[str, Any, dict[str, Any]]:
     """The formula, the table and the verb's options."""
-    from pyrbridge.datasets.tables import read_table
-    from pyrbridge.design.deparse import quote
+    from pyrbridge.design.formula.deparse import quote
+    from pyrbridge.files.tables import read_table
 
     options = given(arguments, names)
     outputs = given(arguments, ["html", "save", "script", "checkpoint"]).values()

@@ -5,6 +5,6 @@ from pyrbridge.datasets.cars import cars
 from pyrbridge.datasets.friedman import friedman
 from pyrbridge.datasets.hockey import hockey
 from pyrbridge.datasets.spambase import spambase
-from pyrbridge.datasets.tables import read_table
+from pyrbridge.files.tables import read_table
 
 __all__ = ["bodyfat", "cars", "friedman", "hockey", "read_table", "spambase"]

@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from pyrbridge.options import check_choice
-from pyrbridge.r.packaged_data import packaged_table
+from pyrbridge.r.packages.packaged_data import packaged_table
 
 Response = Literal["brozek", "siri"]
 Source = Literal["mfp", "faraway"]

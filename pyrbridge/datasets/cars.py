@@ -39,7 +39,7 @@ def _local_copy(folder: Path) -> Path:
 def _download() -> Path:
     import pooch
 
-    from pyrbridge.r.runtime import home
+    from pyrbridge.r.runtime.locate import home
 
     source = pooch.create(home() / "data", "", registry={FILE_NAME: SHA256}, urls={FILE_NAME: URL})
     try:

@@ -32,7 +32,7 @@ def friedman(
     returns the data and those rows. As in their slides, they are drawn before the noise, so `y`
     depends on their number.
     """
-    from pyrbridge.r.bridge import run_script
+    from pyrbridge.r.transport.bridge import run_script
     from pyrbridge.running.seeds import check_r_seed
 
     sigma = check_number("sigma", sigma, closed=True)

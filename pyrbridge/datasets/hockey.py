@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pyrbridge.errors import InputError, listing
-from pyrbridge.results.storage import PathLike
+from pyrbridge.storage.archive import PathLike
 
 RESPONSE = "revcall"
 SEASONS = tuple(f"X{year}" for year in range(1995, 2002))
@@ -28,7 +28,7 @@ def hockey(path: PathLike) -> pd.DataFrame:
 
     Seasons may be one column, `season`, or a dummy each, `X1995` (or `1995`) to `X2001`.
     """
-    from pyrbridge.datasets.tables import read_table
+    from pyrbridge.files.tables import read_table
 
     table = read_table(path).rename(columns={name[1:]: name for name in SEASONS})
     if "season" in table and SEASONS[0] not in table:

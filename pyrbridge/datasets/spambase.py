@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pyrbridge.r.packaged_data import packaged_table
+from pyrbridge.r.packages.packaged_data import packaged_table
 
 # kernlab's names for the columns that are not word frequencies.
 _NOT_WORDS = {

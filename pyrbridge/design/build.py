@@ -8,13 +8,20 @@ import numpy as np
 from pyrbridge.arrays import Bools
 from pyrbridge.design.coding import check_size, starts_of
 from pyrbridge.design.design import Design
-from pyrbridge.design.expressions import BUILT_IN, check_finite
+from pyrbridge.design.formula.expressions import BUILT_IN, check_finite
+from pyrbridge.design.formula.table import Table
+from pyrbridge.design.formula.terms import (
+    Formula,
+    Term,
+    check_term_count,
+    column_node,
+    expand,
+    names_in,
+)
+from pyrbridge.design.formula.values import Value
 from pyrbridge.design.labels import distinct_labels
 from pyrbridge.design.response import read_response, read_y
 from pyrbridge.design.settle import settle, split_terms
-from pyrbridge.design.table import Table
-from pyrbridge.design.terms import Formula, Term, check_term_count, column_node, expand, names_in
-from pyrbridge.design.values import Value
 from pyrbridge.design.variables import Evaluated, Variable, compute, learn_levels, missing_rows
 from pyrbridge.errors import DataWarning, InputError, listing, warn
 from pyrbridge.options import FamilyName, check_choice

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.design.terms import Term
+from pyrbridge.design.formula.terms import Term
 from pyrbridge.design.variables import Variable
 from pyrbridge.errors import InputError, LimitError
 

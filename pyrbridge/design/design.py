@@ -14,14 +14,15 @@ import pandas as pd
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design import labels
 from pyrbridge.design.coding import Column, Recoding, fill, lay_out, make_unique, starts_of
-from pyrbridge.design.terms import Term
+from pyrbridge.design.formula.terms import Term
 from pyrbridge.design.variables import Variable
 from pyrbridge.errors import listing
-from pyrbridge.results.codec import Storable
+from pyrbridge.families import Family, find_family
+from pyrbridge.storage.codec import Storable
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Design(Storable):
+class Design(Storable, tag="design"):
     """n rows, T live terms and k columns. `build_design` makes one."""
 
     formula: str
@@ -61,6 +62,11 @@ class Design(Storable):
     def __getstate__(self) -> dict[str, Any]:
         """Derived arrays are cheaper to rebuild than to send to another process."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @property
+    def distribution(self) -> Family:
+        """The record of the response's family, under its default link."""
+        return find_family(self.family)
 
     @property
     def rows_dropped(self) -> int:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pyrbridge.design.coding import term_label
-from pyrbridge.design.deparse import deparse
-from pyrbridge.design.terms import Term, expand
+from pyrbridge.design.formula.deparse import deparse
+from pyrbridge.design.formula.terms import Term, expand
 from pyrbridge.design.variables import Variable
 from pyrbridge.errors import InputError, listing
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from pyrbridge.design.coding import fill, starts_of
 from pyrbridge.design.design import Design
+from pyrbridge.design.formula.table import Table
+from pyrbridge.design.formula.values import Value
 from pyrbridge.design.response import proportions, read_y
-from pyrbridge.design.table import Table
-from pyrbridge.design.values import Value
 from pyrbridge.design.variables import Variable, check_complete
 from pyrbridge.errors import InputError, listing
 

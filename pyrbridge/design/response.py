@@ -7,10 +7,10 @@ import pandas as pd
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.aliasing import check_magnitudes
-from pyrbridge.design.deparse import quote
-from pyrbridge.design.parser import parse
-from pyrbridge.design.table import Table
-from pyrbridge.design.values import Value, as_factor, recode, used_levels
+from pyrbridge.design.formula.deparse import quote
+from pyrbridge.design.formula.parser import parse
+from pyrbridge.design.formula.table import Table
+from pyrbridge.design.formula.values import Value, as_factor, recode, used_levels
 from pyrbridge.design.variables import Evaluated, Variable, compute, refuse_numbers_as_text
 from pyrbridge.errors import InputError, listing
 

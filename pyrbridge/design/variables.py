@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pyrbridge.arrays import Floats
-from pyrbridge.design.deparse import deparse, quote
-from pyrbridge.design.expressions import BUILT_IN, check_finite, evaluate
-from pyrbridge.design.parser import Node, parse
-from pyrbridge.design.table import Table
-from pyrbridge.design.terms import names_in
-from pyrbridge.design.values import Value, as_factor, recode, used_levels
-from pyrbridge.design.whole_columns import Memory
+from pyrbridge.design.formula.deparse import deparse, quote
+from pyrbridge.design.formula.expressions import BUILT_IN, check_finite, evaluate
+from pyrbridge.design.formula.parser import Node, parse
+from pyrbridge.design.formula.table import Table
+from pyrbridge.design.formula.terms import names_in
+from pyrbridge.design.formula.values import Value, as_factor, recode, used_levels
+from pyrbridge.design.formula.whole_columns import Memory
 from pyrbridge.errors import InputError, LimitError, listing
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 MAX_LEVELS = 1_000
 
@@ -23,7 +23,7 @@ _MISSING_MARKS = {"", "?", ".", "-", "na", "n/a", "nan", "null", "missing", "#n/
 
 
 @dataclass(frozen=True)
-class Variable(Storable):
+class Variable(Storable, tag="design.variable"):
     """`source` is the R expression, or None for the plain column `name`.
 
     A factor has `levels`, baseline first. A matrix has `parts`, the suffixes of its columns.

@@ -11,18 +11,18 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import FitError, InputError
-from pyrbridge.fitthefit.big_trees import BigTrees
 from pyrbridge.fitthefit.fitters import BartFitter, Fitter, Training, bart_fitter, estimator_fitter
 from pyrbridge.fitthefit.posterior import FullFit, fit_fully, users_draws
 from pyrbridge.fitthefit.result import FitTheFitResult
 from pyrbridge.fitthefit.scoring import Score, held_out_fits
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
 from pyrbridge.fitthefit.search_subsets import rpart_versions
+from pyrbridge.fitthefit.trees.big_trees import BigTrees
 from pyrbridge.options import Engine
-from pyrbridge.r.bart_options import check_draws
-from pyrbridge.r.bridge import r_versions
-from pyrbridge.results.storage import PathLike
+from pyrbridge.r.packages.bart.options import check_draws
+from pyrbridge.r.transport.bridge import r_versions
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
 
 
 def fit_the_fit(
@@ -65,7 +65,7 @@ def fit_the_fit(
     rows = future_rows or design
     predictors = predictors_of(rows)
     search = plan_search(predictors, engine, direction, score, max_size, folds, min_leaf)
-    binary = design.family == "binomial"
+    binary = design.distribution.is_binomial
     package = fitter if isinstance(fitter, str) else "dbarts"
     bart = bart_fitter(package, binary, chains, draws, burn_in, fitter_options)
     source = _source(fitter, sigma, bart, rows)
@@ -121,10 +121,10 @@ def _check_response(design: Design) -> None:
         )
     if design.weights is not None:
         raise InputError("fit_the_fit takes no weights. Leave them out.")
-    if design.family == "binomial" and design.offset is not None:
+    if design.distribution.is_binomial and design.offset is not None:
         raise InputError("A binary response takes no offset here. Make it a predictor.")
     if (
-        design.family == "binomial"
+        design.distribution.is_binomial
         and design.trials is None
         and not np.isin(design.y, (0, 1)).all()
     ):
@@ -141,6 +141,6 @@ def _source(fitter: Any, sigma: Any, bart: BartFitter, rows: Design) -> Fitter |
     if sigma is not None:
         raise InputError("sigma goes with draws of your own. Leave it out.")
     if not isinstance(fitter, str):
-        return estimator_fitter(fitter, rows.family == "binomial")
+        return estimator_fitter(fitter, rows.distribution.is_binomial)
     check_draws(bart.chains * bart.draws, len(rows.rows), "draws")
     return bart

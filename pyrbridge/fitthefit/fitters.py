@@ -13,9 +13,9 @@ from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Predictors, Subset
 from pyrbridge.errors import InputError, listing
 from pyrbridge.options import check_choice, check_count
-from pyrbridge.r.bart_chains import BartProblem, bernoulli_rows
-from pyrbridge.r.bart_options import Sampler, check_options
-from pyrbridge.results.codec import Storable
+from pyrbridge.r.packages.bart.chains import BartProblem, bernoulli_rows
+from pyrbridge.r.packages.bart.options import Sampler, check_options
+from pyrbridge.storage.codec import Storable
 
 _SET_ELSEWHERE = ("ndpost", "nskip", "xinfo", "keeptrees", "nkeeptreedraws")
 
@@ -30,7 +30,7 @@ class Training:
 
     @property
     def binary(self) -> bool:
-        return self.design.family == "binomial"
+        return self.design.distribution.is_binomial
 
     def arrays(self, subset: Subset, both_of_two: bool) -> tuple[Floats, Floats, Any, list[str]]:
         """x, y, the x to predict at or None, and names. Constant columns are left out."""
@@ -49,7 +49,7 @@ def response_less_offset(design: Design) -> Floats:
 
 
 @dataclass(frozen=True)
-class BartFitter(Storable):
+class BartFitter(Storable, tag="fitthefit.bart_fitter"):
     """`draws` are kept from each of `chains`, after `burn_in`."""
 
     package: str

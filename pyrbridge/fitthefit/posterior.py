@@ -11,15 +11,15 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.fitthefit.fitters import BartFitter, EstimatorFitter, Fitter, Training
 from pyrbridge.fitthefit.scoring import CHAIN_STREAM
-from pyrbridge.r.bart_diagnostics import diagnose
-from pyrbridge.r.bart_options import check_draws
-from pyrbridge.results.codec import Storable
+from pyrbridge.r.packages.bart.diagnostics import diagnose
+from pyrbridge.r.packages.bart.options import check_draws
 from pyrbridge.running.run import Run
 from pyrbridge.running.seeds import derive_seed
+from pyrbridge.storage.codec import Storable
 
 
 @dataclass(frozen=True, eq=False)
-class FullFit(Storable):
+class FullFit(Storable, tag="fitthefit.full_fit"):
     """Draws are held as single-precision deviations from their mean, which halves the memory."""
 
     mean: Floats  # [rows]
@@ -89,7 +89,7 @@ def users_draws(draws: Any, sigma: Any, rows: Design) -> FullFit:
     check_draws(*f.shape, "fitter")
     if f.shape[1] != len(rows.rows):
         f = f[:, rows.rows]
-    if rows.family == "binomial" and (f.min() < 0 or f.max() > 1 or sigma is not None):
+    if rows.distribution.is_binomial and (f.min() < 0 or f.max() > 1 or sigma is not None):
         raise InputError("The response is binary, so fitter must hold probabilities, and no sigma.")
     if sigma is not None:
         sigma = _numbers("sigma", sigma).ravel()

@@ -48,7 +48,7 @@ def refit_subsets(
 def errors_on(test: Design, predictions: Floats) -> pd.DataFrame:
     """RMSE, mean absolute error and deviance of each row of `predictions`."""
     y = response_less_offset(test)
-    if test.family == "binomial":  # each trial is an outcome of 0 or 1
+    if test.distribution.is_binomial:  # each trial is an outcome of 0 or 1
         trials = np.ones(len(y)) if test.trials is None else test.trials
         p, successes, failures = away_from_certainty(predictions), y * trials, (1 - y) * trials
         squared = ((1 - p) ** 2 @ successes + p**2 @ failures) / trials.sum()

@@ -10,7 +10,6 @@ from pyrbridge.arrays import Floats
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Subset, predictors_of
 from pyrbridge.errors import FitWarning, InputError, warn
-from pyrbridge.fitthefit.big_trees import BigTrees
 from pyrbridge.fitthefit.distances import Metric, available_metrics, check_metric, distance_draws
 from pyrbridge.fitthefit.fitters import BartFitter, Fitter, estimator_fitter
 from pyrbridge.fitthefit.posterior import FullFit
@@ -18,15 +17,16 @@ from pyrbridge.fitthefit.prices import cheapest_subset, check_prices, default_pr
 from pyrbridge.fitthefit.refit import errors_on, refit_subsets
 from pyrbridge.fitthefit.scoring import held_out_fits
 from pyrbridge.fitthefit.search_subsets import SubsetSearchResult
+from pyrbridge.fitthefit.trees.big_trees import BigTrees
 from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.r.bart_diagnostics import mixing_notes
-from pyrbridge.r.bridge import r_versions
-from pyrbridge.results.storage import PathLike
+from pyrbridge.r.packages.bart.diagnostics import mixing_notes
+from pyrbridge.r.transport.bridge import r_versions
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class FitTheFitResult(SubsetSearchResult):
+class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
     """`fits` holds each subset's approximation of the full fit: a row for each future row, and a
     column for each size. They are held-out trees' until `refit` replaces them."""
 
@@ -40,7 +40,7 @@ class FitTheFitResult(SubsetSearchResult):
 
     @property
     def binary(self) -> bool:
-        return self.design.family == "binomial"
+        return self.design.distribution.is_binomial
 
     @property
     def fitted(self) -> pd.Series:

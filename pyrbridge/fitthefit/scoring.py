@@ -10,8 +10,8 @@ import numpy as np
 
 from pyrbridge.arrays import Bools, Floats
 from pyrbridge.design.predictors import Subset
-from pyrbridge.fitthefit.big_trees import BigTrees
-from pyrbridge.fitthefit.folds import draw_folds, row_groups
+from pyrbridge.fitthefit.trees.big_trees import BigTrees
+from pyrbridge.fitthefit.trees.folds import draw_folds, row_groups
 from pyrbridge.running.job import raise_if_cancelled, report_progress
 from pyrbridge.running.run import Run
 from pyrbridge.running.seeds import derive_seed

@@ -12,8 +12,8 @@ import pandas as pd
 from pyrbridge.arrays import Floats
 from pyrbridge.design.predictors import Predictors, Subset
 from pyrbridge.errors import InputError, LimitError
-from pyrbridge.fitthefit.big_trees import BigTrees, min_split
 from pyrbridge.fitthefit.scoring import Score, Scorer, default_folds, default_leaf_sizes
+from pyrbridge.fitthefit.trees.big_trees import BigTrees, min_split
 from pyrbridge.options import Engine, check_choice, check_count
 from pyrbridge.running.run import Run
 

@@ -10,17 +10,17 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import InputError, listing
-from pyrbridge.fitthefit.big_trees import BigTrees
 from pyrbridge.fitthefit.scoring import Score
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
+from pyrbridge.fitthefit.trees.big_trees import BigTrees
 from pyrbridge.options import Engine
-from pyrbridge.results.result import Result
-from pyrbridge.results.storage import PathLike
+from pyrbridge.results import Result
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class SubsetSearchResult(Result):
+class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
     """`path` has the best subset of each size: its `terms`, its `r2` against the fit, and whether
     the runner-up is a `near_tie`. `contenders` lists the best few of each size."""
 
@@ -87,7 +87,7 @@ class SubsetSearchResult(Result):
 def rpart_versions(engine: Engine) -> dict[str, str]:
     if engine == "native":
         return {}
-    from pyrbridge.r.bridge import r_versions
+    from pyrbridge.r.transport.bridge import r_versions
 
     return r_versions("rpart")
 

@@ -12,8 +12,9 @@ from pyrbridge.arrays import Ints
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
+from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import batch_size, check_failures, run_replicates
-from pyrbridge.frequentist.engine import (
+from pyrbridge.frequentist.engines.engine import (
     Selector,
     constant_reason,
     constant_response,
@@ -24,12 +25,11 @@ from pyrbridge.frequentist.evaluation_result import EvaluationResult, Scored
 from pyrbridge.frequentist.plans import Search, make_plan
 from pyrbridge.frequentist.scores import ROC_GRID, SCORES, factor_cells, predictable, score_fits
 from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest, Splits
-from pyrbridge.glm.families import find_family
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine, FamilyName
-from pyrbridge.results.provenance import fingerprint
-from pyrbridge.results.storage import PathLike
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
+from pyrbridge.storage.fingerprints import fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,7 @@ def _on_shared_rows(designs: dict[str, Design]) -> dict[str, Design]:
 def _score_batch(job: tuple[list[_Contender], Splits], replicates: range) -> Scored:
     contenders, splits = job
     counts, problem = splits.counts(replicates), contenders[0].engine.problem
-    n_points = len(ROC_GRID) if problem.family.name == "binomial" else 0
+    n_points = len(ROC_GRID) if problem.family.is_binomial else 0
     scored = Scored.empty(len(counts), len(contenders), len(SCORES[problem.family.name]), n_points)
     constant = constant_response(problem, counts)
     scored.failures[constant] = constant_reason(problem)

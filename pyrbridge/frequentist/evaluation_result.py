@@ -12,12 +12,12 @@ from pyrbridge.errors import InputError
 from pyrbridge.frequentist.scores import ROC_GRID, SCORES
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.options import check_choice
-from pyrbridge.results.codec import Storable
-from pyrbridge.results.result import Result
+from pyrbridge.results import Result
+from pyrbridge.storage.codec import Storable
 
 
 @dataclass(frozen=True, eq=False)
-class Scored(Storable):
+class Scored(Storable, tag="frequentist.scores"):
     """Arrays whose first two axes are replicates and models, and the ROC curves summed."""
 
     values: Floats
@@ -49,7 +49,7 @@ class Scored(Storable):
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class EvaluationResult(Result):
+class EvaluationResult(Result, tag="frequentist.evaluation"):
     response: str
     family: str
     models: list[tuple[str, str]]  # name and link

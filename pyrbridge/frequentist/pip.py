@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyrbridge.design.build import build_design
-from pyrbridge.frequentist.engine import engine_name
+from pyrbridge.families import find_family
+from pyrbridge.frequentist.engines.engine import engine_name
 from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
 from pyrbridge.frequentist.plans import Terms, term_mask
 from pyrbridge.frequentist.replicate_loop import Rules
 from pyrbridge.frequentist.selectors import DEFAULT_METHODS, Methods, resolve_methods
 from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
 from pyrbridge.frequentist.tally import Test
-from pyrbridge.glm.families import find_family
 from pyrbridge.options import Engine, FamilyName, check_choice, check_number
-from pyrbridge.results.storage import PathLike
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
 
 
 def frequentist_pip(

@@ -14,24 +14,24 @@ import pandas as pd
 from pyrbridge.arrays import Bools
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
+from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import batch_size, check_failures, run_replicates
 from pyrbridge.frequentist.plans import Search, with_margins
 from pyrbridge.frequentist.replicate_loop import Rules, make_loop, tally_batch
 from pyrbridge.frequentist.selectors import RSelector
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.tally import Tally
-from pyrbridge.glm.families import find_family
 from pyrbridge.options import check_choice, check_count
-from pyrbridge.results.result import Result
-from pyrbridge.results.storage import PathLike
+from pyrbridge.results import Result
 from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
 
 if TYPE_CHECKING:
     from pyrbridge.frequentist.evaluation_result import EvaluationResult
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class FrequentistResult(Result):
+class FrequentistResult(Result, tag="frequentist.pip"):
     """Tables of terms by methods list the terms in the formula's order. Replicates count from 0,
     and a method's failed ones are in `failures` and nowhere else."""
 

@@ -12,7 +12,7 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 Criterion = Literal["aic", "bic"] | float
 Direction = Literal["both", "backward", "forward"]
@@ -22,7 +22,7 @@ MAX_MODEL_COLUMNS = 5_000
 
 
 @dataclass(frozen=True)
-class Search(Storable):
+class Search(Storable, tag="frequentist.search"):
     """A stepwise search, as a method of `frequentist_pip`. The options are `stepwise`'s."""
 
     criterion: Criterion = "aic"

@@ -9,30 +9,30 @@ import numpy as np
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError, RCrashError, RUnavailableError
-from pyrbridge.frequentist.engine import (
+from pyrbridge.families import find_family
+from pyrbridge.frequentist.engines.engine import (
     Selector,
     constant_reason,
     constant_response,
     make_engine,
     rows_of,
 )
-from pyrbridge.frequentist.linear_loop import tally_linear
-from pyrbridge.frequentist.native_engine import NativeEngine
+from pyrbridge.frequentist.engines.linear_loop import tally_linear
+from pyrbridge.frequentist.engines.native import NativeEngine
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask, with_margins
 from pyrbridge.frequentist.selectors import apply_selector
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.tally import Tally, Test
-from pyrbridge.glm.families import find_family
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine
-from pyrbridge.results.codec import Storable
 from pyrbridge.running.seeds import derive_seed
+from pyrbridge.storage.codec import Storable
 
 MAX_TALLY_CELLS = 500_000_000  # replicates times methods times terms; four bytes each
 
 
 @dataclass(frozen=True)
-class Rules(Storable):
+class Rules(Storable, tag="frequentist.rules"):
     """How final models are fitted and counted."""
 
     engine: Engine
@@ -86,7 +86,7 @@ def tally_batch(loop: Loop, replicates: range) -> Tally:
     engine, rules, counts = loop.engine, loop.rules, loop.splits.counts(replicates)
     constant = constant_response(engine.problem, counts)
     starts, failures = _starts(loop, replicates, counts, constant)
-    if isinstance(engine, NativeEngine) and engine.problem.family.name == "gaussian":
+    if isinstance(engine, NativeEngine) and engine.problem.family.is_linear:
         tally = tally_linear(engine, counts, loop.plans, starts, rules.alpha)
     else:
         tally, usable = Tally.empty(starts.shape), np.flatnonzero(~constant).tolist()

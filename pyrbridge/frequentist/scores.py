@@ -5,7 +5,7 @@ import numpy as np
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import workspace_kernel
 from pyrbridge.design.design import Design
-from pyrbridge.frequentist.engine import FullFits
+from pyrbridge.frequentist.engines.engine import FullFits
 from pyrbridge.glm.problem import Problem
 
 ROC_GRID = np.linspace(0, 1, 401)
@@ -54,17 +54,17 @@ def score_fits(problem: Problem, fits: FullFits, train: Ints, test: Ints) -> tup
     family, y, weights = problem.family, problem.y, problem.weights
     x = problem.gather(np.arange(len(y)))
     scores = np.empty((len(train), len(SCORES[family.name])))
-    curves = np.zeros((len(train), len(ROC_GRID) * (family.name == "binomial")))
+    curves = np.zeros((len(train), len(ROC_GRID) * (family.is_binomial)))
     # One product a sample, so that a score does not depend on the batch that it is in.
     eta = (fits.coefficients[:, None] @ x)[:, 0]
     eta += problem.offset
     with np.errstate(divide="ignore", invalid="ignore"):  # no test rows, or one class in them
-        if family.name == "gaussian":
+        if family.is_linear:
             for s, root in enumerate(fits.roots):
                 _score_linear(y, eta[s], root @ x, weights, train[s], test[s], scores[s])
         else:
             mu, on_test, on_train = family.link.mean(eta), weights * test, weights * train
-            if family.name == "binomial":
+            if family.is_binomial:
                 loss, order = np.where(mu > 0.5, y, 1 - y), np.argsort(-eta, axis=1)
                 outcomes = on_test * y, on_test * (1 - y)
                 _trace_roc(eta, order, *outcomes, ROC_GRID, scores[:, 2], curves)

@@ -13,7 +13,7 @@ from pyrbridge.errors import InputError, listing
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_choice
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 NAMED_METHODS = {
     "full": Search(start="full", max_steps=0),
@@ -30,7 +30,7 @@ Methods = str | Iterable[Any] | Mapping[str, Any] | Search | Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class RSelector(Storable):
+class RSelector(Storable, tag="frequentist.r_selector"):
     """A selector written in R: the source of `function(x, y)`, with `x` a numeric matrix.
 
     It returns the chosen columns' names, their numbers, or a logical vector. R's generator is
@@ -40,7 +40,7 @@ class RSelector(Storable):
     source: str
 
     def __call__(self, x: pd.DataFrame, y: Any, seed: int, sample_weight: Any = None) -> Any:
-        from pyrbridge.r.bridge import run_script
+        from pyrbridge.r.transport.bridge import run_script
 
         data = {"x": x.to_numpy(), "names": x.columns.to_numpy(object), "y": np.asarray(y)}
         chosen = run_script(

@@ -14,9 +14,9 @@ from pyrbridge.compiled import workspace_kernel
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.results.codec import Storable
-from pyrbridge.results.provenance import describe, fingerprint
 from pyrbridge.running.seeds import check_r_seed, derive_seed
+from pyrbridge.storage.codec import Storable
+from pyrbridge.storage.fingerprints import describe, fingerprint
 
 Scheme = Literal["random", "stratified", "bootstrap", "r"]
 
@@ -27,7 +27,7 @@ _NUMERIC_STRATA = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Splits(Storable, Sequence[Ints]):
+class Splits(Storable, Sequence[Ints], tag="frequentist.splits"):
     """`splits[i]` holds replicate i's training rows as positions in the data that was given.
 
     Random splits are drawn when asked for, from the key and the replicate's number, so that
@@ -241,7 +241,7 @@ def _strata_of(design: Design) -> Ints:
 
 
 def _drawn_by_r(rows: Ints, size: int, replicates: int, seed: int) -> Splits:
-    from pyrbridge.r.bridge import run_script
+    from pyrbridge.r.transport.bridge import run_script
 
     seed = check_r_seed(seed)
     drawn = run_script(

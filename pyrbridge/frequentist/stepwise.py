@@ -7,7 +7,8 @@ import numpy as np
 
 from pyrbridge.design.build import build_design
 from pyrbridge.errors import FitError, FitWarning, warn
-from pyrbridge.frequentist.engine import Selector, engine_name, make_engine
+from pyrbridge.families import find_family
+from pyrbridge.frequentist.engines.engine import Selector, engine_name, make_engine
 from pyrbridge.frequentist.plans import (
     Criterion,
     Direction,
@@ -19,7 +20,6 @@ from pyrbridge.frequentist.plans import (
 )
 from pyrbridge.frequentist.stepwise_result import StepwiseResult
 from pyrbridge.frequentist.tally import Test, test_terms
-from pyrbridge.glm.families import find_family
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine, FamilyName, check_choice
 from pyrbridge.running.run import Run

@@ -11,15 +11,15 @@ from scipy import special
 from pyrbridge.arrays import Floats
 from pyrbridge.design.design import Design
 from pyrbridge.errors import listing
-from pyrbridge.frequentist.moves import NO_GAIN
-from pyrbridge.glm.families import find_family
+from pyrbridge.families import find_family
+from pyrbridge.frequentist.engines.moves import NO_GAIN
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
-from pyrbridge.results.result import Result
+from pyrbridge.results import Result
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class StepwiseResult(Result):
+class StepwiseResult(Result, tag="frequentist.stepwise"):
     """`terms` is the final model, in R's order."""
 
     design: Design

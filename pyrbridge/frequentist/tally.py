@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.frequentist.engine import Selection, Selector, rows_of
+from pyrbridge.frequentist.engines.engine import Selection, Selector, rows_of
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.separation import separating_terms
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 Test = Literal["auto", "wald", "lr"]
 
 
 @dataclass(frozen=True, eq=False)
-class Tally(Storable):
+class Tally(Storable, tag="frequentist.tally"):
     """Arrays of shape (replicates, methods), and (replicates, methods, terms)."""
 
     selected: Bools
@@ -84,7 +84,7 @@ class Tally(Storable):
 def test_terms(engine: Selector, counts: Ints, fit: Fit, test: Test) -> tuple[Floats, Bools]:
     """Each term's p-value under `test`, and whether the term separates the response."""
     problem, p_values = engine.problem, fit.p_values.copy()
-    if problem.family.name == "gaussian":  # the F test is both the Wald and the likelihood ratio
+    if problem.family.is_linear:  # the F test is both the Wald and the likelihood ratio
         return p_values, np.zeros(len(p_values), np.bool_)
     separating = separating_terms(problem, rows_of(counts), fit)
     df = np.bincount(problem.owner[fit.columns] + 1, minlength=len(p_values) + 1)[1:]

@@ -37,7 +37,7 @@ def statsmodels_result(
         problem.gather(np.arange(len(problem.y)), fit.columns).T + centres, columns=names
     )
     y, unscaled = pd.Series(problem.y, name=design.response), root @ root.T
-    if family.name == "gaussian":
+    if family.is_linear:
         y = y - problem.offset
         if design.weights is None:
             model = linear_model.OLS(y, x, hasconst=design.intercept)

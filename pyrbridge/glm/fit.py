@@ -6,15 +6,15 @@ import numpy as np
 from scipy import special
 
 from pyrbridge.arrays import Floats, Ints
-from pyrbridge.glm.algebra import triangle
+from pyrbridge.glm.kernels.algebra import triangle
 from pyrbridge.glm.problem import Problem
-from pyrbridge.results.codec import Storable
+from pyrbridge.storage.codec import Storable
 
 NO_VALID_START = "no coefficients were found that give every row a valid mean"
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Storable):
+class Fit(Storable, tag="glm.fit"):
     """Coefficients of the pool's centred columns. Aliased columns are not listed."""
 
     columns: Ints

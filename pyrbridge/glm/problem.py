@@ -7,7 +7,7 @@ import numpy as np
 
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.design.design import Design
-from pyrbridge.glm.families import Family
+from pyrbridge.families import Family
 
 
 @dataclass(frozen=True, eq=False)

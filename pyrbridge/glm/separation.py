@@ -3,8 +3,8 @@
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.glm.algebra import triangle
 from pyrbridge.glm.fit import Fit
+from pyrbridge.glm.kernels.algebra import triangle
 from pyrbridge.glm.problem import Problem
 
 # Only rows fitted this closely are examined. Any usable fit puts a separated row far closer.
@@ -22,7 +22,7 @@ def separating_terms(problem: Problem, rows: Ints, fit: Fit) -> Bools:
         return found[1:]
     x, y = problem.gather(rows, fit.columns), problem.y[rows]
     mu = problem.family.link.mean(fit.coefficients @ x + problem.offset[rows])
-    at_edge = (y == 0) | ((y == 1) & (problem.family.name == "binomial"))
+    at_edge = (y == 0) | ((y == 1) & (problem.family.is_binomial))
     suspect = at_edge & (np.abs(y - mu) < _NEARLY_PERFECT)
     if not suspect.any():
         return found[1:]

@@ -5,11 +5,12 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from pyrbridge.errors import InputError, listing
-from pyrbridge.results.storage import PathLike, read, write
+from pyrbridge.storage.archive import PathLike, read, write
 
 _APPLICATION_ID = 0x70794272  # tells a checkpoint from any other SQLite file
 
@@ -19,6 +20,7 @@ class Checkpoint:
 
     def __init__(self, path: PathLike, identity: dict[str, Any], seed: int, drawn: bool) -> None:
         self._path = Path(path).expanduser()
+        self.next_stage = count().__next__
         with self._transaction() as db:
             # SQLite would also take a one-byte file for a new database.
             if self._path.stat().st_size == 0:

@@ -1,17 +1,13 @@
 """The progress bar of one stage of a run."""
 
-import sys
 import threading
 from typing import Any
+
+from pyrbridge.errors import is_watched
 
 _QUIET_SECONDS = 2.0
 _LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 _LONG_SECONDS = 90.0
-
-
-def is_watched() -> bool:
-    """Whether a person sees standard error, at a terminal or in a notebook."""
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 class Progress:

@@ -1,11 +1,36 @@
 """Seeds. Each replicate or chain derives its own, so batching and scheduling change nothing."""
 
 import secrets
+from enum import IntEnum
 
 import numpy as np
 
 from pyrbridge.errors import InputError
 from pyrbridge.options import check_count
+
+
+class Stream(IntEnum):
+    """The first step of a `derive_seed` path, which keeps the parts of one call independent.
+
+    Saved results draw from these again, so the numbers never change. Two names share a number
+    only if no call uses both with the same seed and a path of the same length.
+    """
+
+    # Resampling, and the functions built on it
+    SPLIT_KEY_HIGH = 0
+    SPLIT_KEY_LOW = 1
+    SELECTOR = 2
+    RESELECTION = 3
+    PERMUTATION = 4
+    # bayesian_pip, whose rounds of sampling take the numbers from 1 up
+    CHAIN_STARTS = 0
+    # fit_the_fit and search_subsets
+    FOLDS = 0
+    HALVINGS = 1
+    FITTER = 2
+    # simulate
+    SIMULATED_DATA = 0
+    SIMULATED_METHODS = 1
 
 
 def resolve_seed(seed: int | None) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pyrbridge.r.bridge import run_script
+from pyrbridge.r.transport.bridge import run_script
 
 
 def plain(function, **arguments):

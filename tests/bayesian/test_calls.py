@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import pyrbridge as pr
 from pyrbridge.bayesian import model_space
-from pyrbridge.bayesian.sweeps import SweepSearch
-from pyrbridge.bayesian.through_bms import BmsSearch
+from pyrbridge.bayesian.engines.sweeps import SweepSearch
+from pyrbridge.bayesian.engines.through_bms import BmsSearch
 from pyrbridge.running import progress
 from tests.bayesian.oracle import linear_data, mixed_data
 
@@ -179,7 +179,7 @@ def test_a_saved_result_predicts_without_r(tmp_path):
     result = pr.bayesian_pip("y ~ log(t) + a + b + h", mixed_data(7), top_models=3)
     result.save(tmp_path / "result")
     script = (
-        "import pyrbridge as pr, pyrbridge.r.bridge as bridge; bridge.evaluate = None;"
+        "import pyrbridge as pr, pyrbridge.r.transport.bridge as bridge; bridge.evaluate = None;"
         f"r = pr.load({str(tmp_path / 'result')!r});"
         "row = dict(h=['v'], t=[2.0], b=[0.0], a=[1.0]);"
         "print(*r.predict(row, interval='prediction').iloc[0], r.density('a').max())"

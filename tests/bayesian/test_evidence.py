@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from pyrbridge.bayesian.evidence import evidence, linear_prior
+from pyrbridge.bayesian.engines.evidence import evidence, linear_prior
 from pyrbridge.bayesian.g_prior import GPrior
 
 

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pyrbridge as pr
-from pyrbridge.bayesian.chains import Pace, monte_carlo_error
+from pyrbridge.bayesian.engines.chains import Pace, monte_carlo_error
+from pyrbridge.bayesian.engines.sweeps import SweepSearch
 from pyrbridge.bayesian.prior_sizes import simulated_sizes
-from pyrbridge.bayesian.sweeps import SweepSearch
 from tests.bayesian.oracle import linear_data, mixed_data
 
 

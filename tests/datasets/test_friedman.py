@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pyrbridge as pr
-from pyrbridge.r.bridge import run_script
+from pyrbridge.r.transport.bridge import run_script
 
 RECIPE = """
 recipe <- function(future) {

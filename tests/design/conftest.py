@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrbridge.r.bridge import run_script
+from pyrbridge.r.transport.bridge import run_script
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-import json
+import io
 import pickle
 import subprocess
 import sys
@@ -9,7 +9,7 @@ import pytest
 
 from pyrbridge import DataWarning, InputError
 from pyrbridge.design.build import build_design
-from pyrbridge.results.codec import decode, encode
+from pyrbridge.storage.archive import read, write
 
 FORMULA = "y ~ poly(x, 2) * g + scale(z) + factor(wf.hp) + offset(log(z))"
 
@@ -39,8 +39,9 @@ def test_factors_can_be_split_into_columns(frame):
 
 @pytest.mark.parametrize("factors", ["term", "columns"])
 def test_new_rows_are_matched_by_name_after_saving(frame, factors):
-    design, arrays = build_design(FORMULA, frame, factors=factors), []
-    loaded = decode(json.loads(json.dumps(encode(design, arrays))), arrays)
+    design, stream = build_design(FORMULA, frame, factors=factors), io.BytesIO()
+    write(design, stream)
+    loaded = read(stream, "memory")
     assert loaded.data_hash == design.data_hash == pickle.loads(pickle.dumps(design)).data_hash
     new = loaded.new_rows(frame.iloc[[9, 4], ::-1].assign(extra="text"))
     np.testing.assert_allclose(new.matrix, design.matrix[[9, 4]], atol=1e-14)

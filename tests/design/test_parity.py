@@ -6,9 +6,9 @@ import pytest
 
 from pyrbridge import InputError
 from pyrbridge.design.build import build_design
-from pyrbridge.design.deparse import deparse
+from pyrbridge.design.formula.deparse import deparse
+from pyrbridge.design.formula.terms import expand
 from pyrbridge.design.labels import distinct_labels
-from pyrbridge.design.terms import expand
 from pyrbridge.design.variables import Variable
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyrbridge.DataWarning")

@@ -169,7 +169,7 @@ def test_a_saved_result_measures_and_chooses_without_r(tmp_path, numeric):
     figures = f"(r.distances('excess_sigma').sum().sum(), r.choose(), r.choose({prices}), str(r))"
     numeric.save(tmp_path / "fit")
     script = (
-        "import subprocess, sys, pyrbridge as pr, pyrbridge.r.bridge as bridge\n"
+        "import subprocess, sys, pyrbridge as pr, pyrbridge.r.transport.bridge as bridge\n"
         "bridge.run_script = subprocess.Popen.__init__ = None\n"
         f"r = pr.load(sys.argv[1]); print(ascii({figures}))"
     )

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyrbridge.glm.families import find_family
-from pyrbridge.r.bridge import run_script
+from pyrbridge.families import find_family
+from pyrbridge.r.transport.bridge import run_script
 
 CONCAVE = [
     ("binomial", "logit"),

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import pyrbridge as pr
-from pyrbridge.r.calls import call_source
+from pyrbridge.r.packages.calls import call_source
 from tests.frequentist.plain_r import random_frame
 
 both_engines = pytest.mark.parametrize("engine", ["native", "r"])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestRegressor
 
 import pyrbridge as pr
-from pyrbridge.results.provenance import Provenance
+from pyrbridge.running.provenance import Provenance
 from pyrbridge.validation.claims import Claim, ValidationResult, judged, not_run, within
 
 matplotlib.use("agg")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import pyrbridge as pr
-from pyrbridge.running import run as running
+from pyrbridge.running import execution as running
 from tests.running.studies import FORMULA, FRAME, STUDIES
 
 pytestmark = pytest.mark.filterwarnings(

@@ -1,0 +1,1 @@
+"""Enumeration and sampling of models, natively or by BMS."""

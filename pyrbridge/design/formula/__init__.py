@@ -1,0 +1,1 @@
+"""R's formula language: parsing, term algebra and the evaluation of variables."""

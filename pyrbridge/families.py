@@ -1,0 +1,181 @@
+"""One record per family and link."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Literal
+
+import numpy as np
+
+from pyrbridge.arrays import Floats
+from pyrbridge.errors import InputError, listing
+
+# How kernels tell the likelihoods apart.
+LEAST_SQUARES, LOGIT, PROBIT, CAUCHIT, CLOGLOG, POISSON, GAMMA_INVERSE, GAMMA_LOG = range(8)
+
+ResponseKind = Literal["real", "positive", "count", "proportion"]
+
+_Curve = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Link:
+    """`mean` maps the linear predictor to the mean, `slope` is its derivative."""
+
+    name: str
+    predictor: _Curve
+    mean: _Curve
+    slope: _Curve
+
+
+def _special(name: str) -> Callable[..., Floats]:
+    """A function of `scipy.special`, which is slow to import and which a design does not need."""
+    return lambda *arguments: getattr(import_module("scipy.special"), name)(*arguments)
+
+
+_expit, _rel_entr, _kl_div = map(_special, ("expit", "rel_entr", "kl_div"))
+
+
+def _exp(eta: Floats) -> Floats:
+    return np.exp(np.minimum(eta, 700.0))
+
+
+_IDENTITY = Link("identity", np.asarray, np.asarray, np.ones_like)
+_LOG = Link("log", np.log, _exp, _exp)
+_INVERSE = Link("inverse", np.reciprocal, np.reciprocal, lambda eta: -(eta**-2.0))
+_LOGIT = Link("logit", _special("logit"), _expit, lambda eta: _expit(eta) * _expit(-eta))
+_PROBIT = Link(
+    "probit",
+    _special("ndtri"),
+    _special("ndtr"),
+    lambda eta: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi),
+)
+_CAUCHIT = Link(
+    "cauchit",
+    lambda mu: np.tan(np.pi * (mu - 0.5)),
+    lambda eta: np.arctan2(1.0, -eta) / np.pi,
+    lambda eta: 1 / (np.pi * (1 + eta**2)),
+)
+_CLOGLOG = Link(
+    "cloglog",
+    lambda mu: np.log(-np.log1p(-mu)),
+    lambda eta: -np.expm1(-_exp(eta)),
+    lambda eta: np.exp(eta - _exp(eta)),
+)
+
+
+def _binomial_deviance(y: Floats, mu: Floats) -> Floats:
+    mu = np.clip(mu, 1e-15, 1 - 1e-15)
+    return 2 * (_rel_entr(y, mu) + _rel_entr(1 - y, 1 - mu))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Family:
+    """All that differs between families and links. No other module tests a family's name."""
+
+    name: str
+    link: Link
+    code: int  # which likelihood the kernels evaluate
+    response: ResponseKind
+    variance: _Curve
+    unit_deviance: Callable[[Floats, Floats], Floats]  # of each row at weight one, from y and mu
+    has_dispersion: bool  # if it is estimated, tests are t and F rather than z and chi-square
+    scores: tuple[str, ...]  # what `evaluate` reports, the main score first
+    prediction_error: str  # the score by which sets of terms are compared
+    r_family: str  # the name of R's function, which takes the link's name
+    statsmodels_family: str
+    convex: bool = True  # whether the loss is, so that a fit has one optimum
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether least squares fits it."""
+        return self.code == LEAST_SQUARES
+
+    @property
+    def is_binomial(self) -> bool:
+        """Whether the response is a share of trials, so that the mean is a probability."""
+        return self.response == "proportion"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return find_family, (self.name, self.link.name)
+
+    def __str__(self) -> str:
+        return self.name if self.is_linear else f"{self.name}, {self.link.name} link"
+
+
+_GAUSSIAN = Family(
+    name="gaussian",
+    link=_IDENTITY,
+    code=LEAST_SQUARES,
+    response="real",
+    variance=np.ones_like,
+    unit_deviance=lambda y, mu: (y - mu) ** 2,
+    has_dispersion=True,
+    scores=("test_mse", "train_mse", "relative_press"),
+    prediction_error="test_mse",
+    r_family="gaussian",
+    statsmodels_family="Gaussian",
+)
+_BINOMIAL = Family(
+    name="binomial",
+    link=_LOGIT,
+    code=LOGIT,
+    response="proportion",
+    variance=lambda mu: mu * (1 - mu),
+    unit_deviance=_binomial_deviance,
+    has_dispersion=False,
+    scores=("test_accuracy", "train_accuracy", "test_auc", "test_log_loss"),
+    prediction_error="test_log_loss",
+    r_family="binomial",
+    statsmodels_family="Binomial",
+)
+_POISSON = Family(
+    name="poisson",
+    link=_LOG,
+    code=POISSON,
+    response="count",
+    variance=lambda mu: mu,
+    unit_deviance=lambda y, mu: 2 * _kl_div(y, mu),
+    has_dispersion=False,
+    scores=("test_deviance", "train_deviance", "test_mse"),
+    prediction_error="test_deviance",
+    r_family="poisson",
+    statsmodels_family="Poisson",
+)
+_GAMMA = Family(
+    name="gamma",
+    link=_INVERSE,
+    code=GAMMA_INVERSE,
+    response="positive",
+    variance=lambda mu: mu**2,
+    unit_deviance=lambda y, mu: 2 * _kl_div(1.0, y / mu),
+    has_dispersion=True,
+    scores=("test_deviance", "train_deviance", "test_mse"),
+    prediction_error="test_deviance",
+    r_family="Gamma",
+    statsmodels_family="Gamma",
+)
+
+# The first link of each family is its default, as in R.
+FAMILIES = (
+    _GAUSSIAN,
+    _BINOMIAL,
+    replace(_BINOMIAL, link=_PROBIT, code=PROBIT),
+    replace(_BINOMIAL, link=_CAUCHIT, code=CAUCHIT, convex=False),
+    replace(_BINOMIAL, link=_CLOGLOG, code=CLOGLOG),
+    _POISSON,
+    _GAMMA,
+    replace(_GAMMA, link=_LOG, code=GAMMA_LOG),
+)
+
+
+def find_family(name: str, link: str | None = None) -> Family:
+    """The record for a family's name and link."""
+    options = [family for family in FAMILIES if family.name == name]
+    for family in options:
+        if link is None or family.link.name == str(link).lower():
+            return family
+    raise InputError(
+        f"link={link!r} does not go with the {name} family. "
+        f"Use {listing(family.link.name for family in options)}, or set family=."
+    )

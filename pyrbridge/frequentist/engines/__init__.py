@@ -1,0 +1,1 @@
+"""The stepwise search and the final fits, natively or in R."""

@@ -1,0 +1,1 @@
+"""Stability selection, inclusion paths and noise baselines."""

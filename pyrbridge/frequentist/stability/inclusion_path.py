@@ -1,0 +1,170 @@
+"""`inclusion_path`: how often each term is selected as the penalty grows."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.build import build_design
+from pyrbridge.design.design import Design
+from pyrbridge.errors import InputError
+from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
+from pyrbridge.frequentist.plans import Direction, Search, Terms
+from pyrbridge.frequentist.resampling import counting_by_selection, too_wide_to_start_full
+from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
+from pyrbridge.frequentist.stability.shadows import shadow_pips
+from pyrbridge.options import Engine, FamilyName, check_count, check_number
+from pyrbridge.results import Result
+from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
+
+_GRID_POINTS = 21
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class InclusionPathResult(Result, tag="stability.inclusion_path"):
+    """`observed` has a method for each of `penalties`. `landmarks` holds AIC's and BIC's."""
+
+    observed: FrequentistResult
+    penalties: Floats
+    landmarks: dict[str, float]
+    shadows: Floats  # [permutations, all terms, penalties]
+
+    @property
+    def design(self) -> Design:
+        return self.observed.design
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """The share of samples that select each term (columns) at each penalty (rows)."""
+        return self.observed.pip.T.set_axis(pd.Index(self.penalties, name="penalty"))
+
+    @property
+    def noise(self) -> pd.DataFrame:
+        """As `path`, for each term's own permuted copies. NaN without permutations."""
+        path, known = self.path, ~np.isnan(self.shadows)
+        with np.errstate(invalid="ignore"):
+            mean = np.nansum(self.shadows, axis=0) / known.sum(axis=0)
+        return pd.DataFrame(mean.T, path.index, path.columns)
+
+    @property
+    def baseline(self) -> pd.Series:
+        """`noise` averaged over the terms: one curve to draw beneath them."""
+        return self.noise.mean(axis=1).rename("noise")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Inclusion at AIC's and BIC's penalties, and its `mean` over the path beside noise's."""
+        path = self.path
+        marked = {name: path.loc[at] for name, at in self.landmarks.items() if at in path.index}
+        table = pd.DataFrame({**marked, "mean": path.mean()})
+        if len(self.shadows):
+            table["noise_mean"] = self.noise.mean().fillna(0.0)
+        return table.sort_values("mean", ascending=False, kind="stable")
+
+    def headline(self) -> str:
+        splits = self.observed.splits
+        return (
+            f"Inclusion for {self.design.response} at penalties from {self.penalties[0]:.3g} to "
+            f"{self.penalties[-1]:.3g}: {len(splits):,} samples ({splits.scheme}) of "
+            f"{len(self.design.rows):,} rows"
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"Inclusion": self.table, "Inclusion by penalty": self.path}
+        return tables | (
+            {"Noise by penalty": self.baseline.to_frame()} if len(self.shadows) else {}
+        )
+
+    def notes(self) -> list[str]:
+        notes = []
+        if len(self.shadows):
+            notes.append(
+                "noise_mean is the average for the term's permuted copies. One copy can lie well "
+                "above it by luck: noise_baseline gives the spread."
+            )
+        return notes + self.caveats() + self.design.notes()
+
+    def caveats(self) -> list[str]:
+        return self.observed.caveats()
+
+
+def inclusion_path(
+    formula: Any,
+    data: Any = None,
+    *,
+    penalties: Iterable[float] | None = None,
+    direction: Direction | None = None,
+    permutations: int = 50,
+    replicates: int = 200,
+    splits: Any = "bootstrap",
+    train_size: float = 0.7,
+    groups: Any = None,
+    family: FamilyName | None = None,
+    link: str | None = None,
+    keep: Terms | None = None,
+    weights: Any = None,
+    engine: Engine | None = None,
+    control: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+) -> InclusionPathResult:
+    """Search each resample at each penalty, and count how often each term is selected.
+
+    Args:
+        formula, data: An R formula and a data frame, or `X` and `y`.
+        penalties: For each coefficient. The default runs from 0 to twice BIC's, and holds AIC's
+            and BIC's.
+        direction: As in `stepwise`. The default is "both", or "forward" where the columns are
+            more than half the training rows.
+        permutations: How many permuted copies of each term give the baseline, or 0 for none.
+
+    The other options are those of `frequentist_pip`.
+    """
+    design = build_design(formula, data, family=family, weights=weights, groups=groups)
+    rules = counting_by_selection(design, link, keep, engine, control)
+    permutations = check_count("permutations", permutations, least=0)
+    grid = None
+    if penalties is not None:
+        grid = [check_number("penalties", p, closed=True) for p in np.ravel(np.array(penalties))]
+        if not grid:
+            raise InputError("penalties is empty. Give some, or leave it out.")
+    if not (splits is None or isinstance(splits, str)):
+        replicates = DEFAULT_REPLICATES
+    table = data if isinstance(formula, str) else formula
+    request = SplitRequest(design, table, splits, replicates, train_size, groups)
+    options = {"penalties": grid, "direction": direction, "permutations": permutations}
+    run = Run(
+        "inclusion_path",
+        design,
+        {"family": design.family, **options, **vars(rules), **request.options},
+        engine=rules.engine,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+        checkpoint=checkpoint,
+    )
+    drawn = request.draw(run.seed)
+    landmarks = {"aic": 2.0, "bic": math.log(len(drawn[0]))}
+    if grid is None:
+        grid = [*landmarks.values(), *landmarks["bic"] * np.linspace(0, 2, _GRID_POINTS)]
+    ordered = np.unique(grid)
+    if direction is None:
+        direction = "forward" if too_wide_to_start_full(design, drawn.training_rows) else "both"
+    methods = {f"penalty {p}": Search(p, direction) for p in ordered.tolist()}
+    observed = tally_replicates(run, design, drawn, methods, rules)
+    # A mean over permutations needs only a few samples for each.
+    few = drawn.resized(math.ceil(len(drawn) / max(permutations, 1)), run.seed)
+    return InclusionPathResult(
+        observed=observed,
+        penalties=ordered,
+        landmarks=landmarks,
+        shadows=shadow_pips(run, design, few, methods, rules, permutations),
+        provenance=observed.provenance,
+    )

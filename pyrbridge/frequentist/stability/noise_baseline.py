@@ -1,0 +1,160 @@
+"""`noise_baseline`: the frequentist PIP that each term would get if it were noise."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.build import build_design
+from pyrbridge.design.design import Design
+from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
+from pyrbridge.frequentist.plans import Terms
+from pyrbridge.frequentist.resampling import counting_by_selection, too_wide_to_start_full
+from pyrbridge.frequentist.selectors import resolve_methods
+from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
+from pyrbridge.frequentist.stability.shadows import shadow_pips
+from pyrbridge.frequentist.tally import Test
+from pyrbridge.options import Engine, FamilyName, check_choice, check_count, check_number
+from pyrbridge.results import Result
+from pyrbridge.running.run import Run
+from pyrbridge.storage.archive import PathLike
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class NoiseBaselineResult(Result, tag="stability.noise_baseline"):
+    """`observed` is the run without permuted columns."""
+
+    observed: FrequentistResult
+    shadows: Floats  # [permutations, all terms]
+
+    @property
+    def design(self) -> Design:
+        return self.observed.design
+
+    @property
+    def pip(self) -> pd.Series:
+        return self.observed.pip.iloc[:, 0].rename("pip")
+
+    @property
+    def noise(self) -> pd.DataFrame:
+        """The PIP of each term's permuted copy, a row for each permutation."""
+        return pd.DataFrame(self.shadows, columns=self.pip.index).rename_axis("permutation")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each PIP beside the mean and 95th percentile of its own copies. `p_value` is the chance
+        that a copy does as well, and `p_any` that the best copy of any term does."""
+        pip, noise = self.pip, self.noise
+        best = noise.max(axis=1).dropna().to_numpy()
+        table = pd.DataFrame(
+            {
+                "pip": pip,
+                "noise_mean": noise.mean().fillna(0.0),
+                "noise_95": noise.quantile(1 - LEVEL, interpolation="higher").fillna(0.0),
+                "p_value": (1 + (noise >= pip).sum()) / (1 + noise.count()),
+                "p_any": (1 + (best[:, None] >= pip.to_numpy()).sum(axis=0)) / (1 + len(best)),
+            }
+        )
+        table.loc[list(self.design.aliased), "p_any"] = 1.0
+        return table.sort_values("pip", ascending=False, kind="stable")
+
+    @property
+    def above_noise(self) -> list[str]:
+        """The terms whose `p_value` is at most 0.05."""
+        table = self.table
+        return list(table.index[table["p_value"] <= LEVEL])
+
+    def headline(self) -> str:
+        return (
+            f"Frequentist PIPs for {self.design.response} by {next(iter(self.observed.methods))} "
+            f"against noise: {len(self.shadows):,} permutations, "
+            f"{len(self.observed.splits):,} splits"
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"PIPs against noise": self.table}
+
+    def notes(self) -> list[str]:
+        lucky = np.mean(self.noise.max(axis=1) > 0.5)
+        return [
+            f"Above their own noise (p_value at most {LEVEL}): "
+            f"{', '.join(self.above_noise) or 'none'}.",
+            f"In {lucky:.0%} of the permutations, some copy has a PIP above 0.5.",
+            *self.caveats(),
+            *self.design.notes(),
+        ]
+
+    def caveats(self) -> list[str]:
+        return self.observed.caveats()
+
+
+def noise_baseline(
+    formula: Any,
+    data: Any = None,
+    *,
+    method: Any = None,
+    permutations: int = 99,
+    replicates: int = 100,
+    train_size: float = 0.7,
+    splits: Any = None,
+    groups: Any = None,
+    alpha: float | None = 0.05,
+    test: Test = "auto",
+    family: FamilyName | None = None,
+    link: str | None = None,
+    keep: Terms | None = None,
+    weights: Any = None,
+    engine: Engine | None = None,
+    control: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+) -> NoiseBaselineResult:
+    """Set each term's frequentist PIP beside those of permuted copies of that same term.
+
+    A copy has the term's levels, skewness and outliers, and no link with the response.
+
+    Args:
+        formula, data: An R formula and a data frame, or `X` and `y`.
+        method: One method of `frequentist_pip`. The default is "stepwise_bic", or "forward_bic"
+            where the columns are more than half the training rows.
+        permutations: How many copies of each term to try. Each runs on all the splits.
+
+    The other options are those of `frequentist_pip`.
+    """
+    design = build_design(formula, data, family=family, weights=weights, groups=groups)
+    rules = replace(
+        counting_by_selection(design, link, keep, engine, control),
+        alpha=None if alpha is None else check_number("alpha", alpha, 0, 1),
+        test=check_choice("test", test, Test),
+    )
+    permutations = check_count("permutations", permutations)
+    table = data if isinstance(formula, str) else formula
+    drawn_here = splits is None or isinstance(splits, str)
+    request = SplitRequest(
+        design, table, splits, replicates if drawn_here else DEFAULT_REPLICATES, train_size, groups
+    )
+    given = None if method is None else resolve_methods([method])
+    options = {"family": design.family, "method": given, "permutations": permutations}
+    run = Run(
+        "noise_baseline",
+        design,
+        {**options, **vars(rules), **request.options},
+        engine=rules.engine,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+        checkpoint=checkpoint,
+    )
+    drawn = request.draw(run.seed)
+    wide = too_wide_to_start_full(design, drawn.training_rows)
+    methods = given or resolve_methods("forward_bic" if wide else "stepwise_bic")
+    observed = tally_replicates(run, design, drawn, methods, rules)
+    shadows = shadow_pips(run, design, drawn, methods, rules, permutations)[..., 0]
+    return NoiseBaselineResult(observed=observed, shadows=shadows, provenance=observed.provenance)

@@ -1,0 +1,14 @@
+from .packages.bart.bart import pbart as pbart
+from .packages.bart.bart import wbart as wbart
+from .packages.bart.dbarts import dbarts as dbarts
+from .packages.bart.result import BartFit as BartFit
+from .packages.bms import bms as bms
+from .packages.calls import call as call
+from .packages.calls import data as data
+from .packages.calls import versions as versions
+from .packages.glm import glm as glm
+from .packages.mfp import mfp as mfp
+from .packages.rpart import rpart as rpart
+from .packages.rpart_result import RpartFit as RpartFit
+from .transport.values import RList as RList
+from .transport.values import RObject as RObject

@@ -1,0 +1,1 @@
+"""A typed wrapper for each use of R, beside its script."""

@@ -1,0 +1,1 @@
+"""R's BART samplers: the packages BART and dbarts."""

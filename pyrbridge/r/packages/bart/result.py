@@ -1,0 +1,104 @@
+"""What `wbart`, `pbart` and `dbarts` return."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.design import Design
+from pyrbridge.design.predictors import predictors_of
+from pyrbridge.errors import InputError
+from pyrbridge.r.packages.bart.diagnostics import diagnose, mixing_notes
+from pyrbridge.r.packages.bart.forest import BartForest
+from pyrbridge.r.packages.bart.options import Sampler, check_draws
+from pyrbridge.results import Result
+
+
+def bart_matrix(design: Design, sampler: Sampler) -> Floats:
+    """The columns that the package itself would make of a data frame."""
+    return predictors_of(design).dummies(both_of_two=sampler != "dbarts")[0]
+
+
+def _probability(probit: Floats) -> Floats:
+    from scipy.special import ndtr
+
+    return ndtr(probit)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class BartFit(Result, tag="bart.fit"):
+    """Fields are named as in R. Arrays have a row per draw, chain after chain.
+
+    For a binary response `yhat_*` are on the probit scale, `prob_*` are probabilities, and there
+    is no `sigma`.
+    """
+
+    sampler: Sampler
+    design: Design
+    chains: int
+    yhat_train: Floats
+    yhat_test: Floats | None
+    sigma: Floats | None  # one for each kept draw
+    first_sigma: Floats | None  # the burn-in
+    varcount: pd.DataFrame  # splits on each variable; a factor's dummies are summed
+    forest: BartForest | None
+
+    @property
+    def binary(self) -> bool:
+        return self.design.distribution.is_binomial
+
+    @property
+    def yhat_train_mean(self) -> Floats:
+        return self.yhat_train.mean(axis=0)
+
+    @property
+    def yhat_test_mean(self) -> Floats | None:
+        return None if self.yhat_test is None else self.yhat_test.mean(axis=0)
+
+    @property
+    def prob_train(self) -> Floats | None:
+        return _probability(self.yhat_train) if self.binary else None
+
+    @property
+    def prob_test(self) -> Floats | None:
+        return _probability(self.yhat_test) if self.binary and self.yhat_test is not None else None
+
+    @property
+    def prob_train_mean(self) -> Floats | None:
+        return None if (draws := self.prob_train) is None else draws.mean(axis=0)
+
+    @property
+    def prob_test_mean(self) -> Floats | None:
+        return None if (draws := self.prob_test) is None else draws.mean(axis=0)
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """Split R-hat (`rhat`) and effective sample size (`ess`) of sigma and of f."""
+        return diagnose(self.yhat_train, self.sigma, self.chains)
+
+    def predict(self, newdata: Any) -> Floats:
+        """Draws of the expected response (a probability, if binary), [draws, rows]. Needs no R."""
+        if self.forest is None:
+            raise InputError("This fit kept no trees. Fit again and keep them, or give x_test.")
+        x = bart_matrix(self.design.new_rows(newdata), self.sampler)
+        check_draws(self.forest.draws, len(x), "ndpost")
+        f = self.forest.predict(x)
+        return _probability(f) if self.binary else f
+
+    def headline(self) -> str:
+        draws, rows = self.yhat_train.shape
+        return f"{self.sampler} fit of {self.design.response}: {draws:,} draws, {rows:,} rows"
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        splits = self.varcount.mean().rename_axis("term").to_frame("splits")
+        return {"Mean splits in a draw": splits, "Convergence": self.diagnostics}
+
+    def caveats(self) -> list[str]:
+        return mixing_notes(self.diagnostics, "nskip or ndpost")
+
+    def notes(self) -> list[str]:
+        sigma = [] if self.sigma is None else [f"Posterior mean sigma: {np.mean(self.sigma):.4g}."]
+        return [*sigma, *self.caveats(), *self.design.notes()]

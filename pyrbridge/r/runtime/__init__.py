@@ -1,0 +1,1 @@
+"""Which R runs, and fetching it."""

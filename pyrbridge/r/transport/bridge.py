@@ -1,0 +1,90 @@
+"""Run a function of an R script in a worker. Everything that uses R comes through here."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pyrbridge.errors import RError, RUnavailableError, RWarning, warn
+from pyrbridge.r.runtime.locate import Runtime, current_runtime
+from pyrbridge.r.transport import wire
+from pyrbridge.r.transport.from_r import to_arrays
+from pyrbridge.r.transport.pool import Pool
+from pyrbridge.r.transport.to_r import to_r
+
+_SCRIPTS = Path(__file__).parents[1] / "packages"
+
+# Users' own calls may set seeds and options. They get workers apart from the engines'.
+_engines, _sessions = Pool(), Pool()
+
+
+def run_script(script: str | Path, function: str, /, **arguments: Any) -> Any:
+    """Call `function` of packages/<script>.R, or of the file `script` if it is a Path.
+
+    Every atomic vector comes back as an array, whatever its length, and without its names.
+    """
+    return to_arrays(evaluate(script, function, arguments))
+
+
+def evaluate(
+    script: str | Path, function: str, arguments: Mapping[str, Any], *, session: bool = False
+) -> wire.Node:
+    """As `run_script`, but the value is left as R has it. `session` marks a user's own call."""
+    path = script.absolute() if isinstance(script, Path) else _SCRIPTS / f"{script}.R"
+    request = {
+        "script": path,
+        "name": function,
+        "arguments": arguments,
+        "session": session,
+        "folder": _working_folder(),
+    }
+    buffers = wire.pack(to_r(request))
+    runtime = current_runtime()
+    with (_sessions if session else _engines).borrow(runtime) as worker:
+        node = worker.exchange(buffers)
+    reply = dict(zip(node.attribute("names"), node.data, strict=True))
+    for message in reply["warnings"].data:
+        warn(message, RWarning)
+    if "value" in reply:
+        return reply["value"]
+    for package in reply["absent"].data:
+        raise RUnavailableError(_absent(package, runtime))
+    raise RError(reply["error"].data[0])
+
+
+def r_versions(*packages: str) -> dict[str, str]:
+    """The versions of R, rpy2 and `packages`."""
+    return dict(_versions(current_runtime(), packages))
+
+
+def stop_workers() -> None:
+    """Stop this process's idle R workers, and forget the versions that they reported."""
+    _engines.close()
+    _sessions.close()
+    _versions.cache_clear()
+
+
+@cache
+def _versions(runtime: Runtime, packages: tuple[str, ...]) -> dict[str, str]:
+    found = run_script("installation", "package_versions", packages=packages)
+    versions = dict(zip(("R", "rpy2", *packages), found, strict=True))
+    for package, version in versions.items():
+        if version is None:
+            raise RUnavailableError(_absent(package, runtime))
+    return versions
+
+
+def _absent(package: str, runtime: Runtime) -> str:
+    message = f"The R package {package!r} is not installed. Run `pyrbridge r install {package}`"
+    if runtime.prefix:
+        return f"{message}."
+    return f"{message}, or set PYRBRIDGE_R_PYTHON=managed to use pyrbridge's own R."
+
+
+def _working_folder() -> str | None:
+    """Relative paths mean in R what they mean here."""
+    try:
+        return os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,262 @@
+"""The page of `compare`: where the approaches agree, and then each one's own evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.report.page.bayesian import bayesian
+from pyrbridge.report.page.fit_the_fit import fit_the_fit
+from pyrbridge.report.page.frequentist import frequentist
+from pyrbridge.report.page.outline import Outline, Plot, Section, Table
+from pyrbridge.report.plots.comparison import by_support
+from pyrbridge.report.wording import capitalised, extent, figure, in_words, method_name, score_words
+
+if TYPE_CHECKING:
+    from pyrbridge.studies.compare.result import ComparisonResult
+
+_OUTLINES: dict[str, Callable[[Any], Outline]] = {
+    "frequentist": frequentist,
+    "bayesian": bayesian,
+    "fit_the_fit": fit_the_fit,
+}
+_ADJECTIVES = {"frequentist": "frequentist", "bayesian": "Bayesian", "fit_the_fit": "fit-the-fit"}
+_MEASURES = {
+    "frequentist": "Frequentist PIP",
+    "bayesian": "Bayesian PIP",
+    "fit_the_fit": "Fit-the-fit order",
+}
+# The kinds of plot and the tables of each part that say something which the overview does not.
+_SHOWN = {
+    "frequentist": ("top_models", "Separation", "Failures"),
+    "bayesian": ("sizes", "top_models", "Inclusion probabilities", "Coefficients"),
+    "fit_the_fit": ("path", "distances", "fits", "Best subset of each size", "Convergence"),
+}
+
+_FIRM = 0.9
+_CLEARLY_SMALLER = 0.75  # BART's sigma is itself a little hopeful, so a small gap says nothing
+
+
+def _approaches(names: list[str]) -> str:
+    return f"the {in_words(_ADJECTIVES[n] for n in names)} approach{'es' * (len(names) > 1)}"
+
+
+def _agreement(result: ComparisonResult) -> list[str]:
+    membership = result.membership
+    by_voters: dict[tuple[str, ...], list[str]] = {}
+    for term, row in zip(membership.index, membership.to_numpy(), strict=True):
+        by_voters.setdefault(tuple(membership.columns[row]), []).append(term)
+    everyone, rest = tuple(membership.columns), by_voters.pop((), [])
+    subject = {
+        1: capitalised(_approaches([*everyone])),
+        2: "Both approaches",
+        3: "All three approaches",
+    }
+    verb = "chooses" if len(everyone) == 1 else "choose"
+    if not by_voters:
+        return [f"{subject[len(everyone)]} {verb} no term at all."]
+    shared = by_voters.pop(everyone, [])
+    findings = [f"{subject[len(everyone)]} {verb} {in_words(shared)}."]
+    if not shared:
+        findings = ["No term is chosen by every approach."]
+    for voters in sorted(by_voters, key=len, reverse=True):
+        verb = "also " * bool(shared) + ("choose" if len(voters) > 1 else "chooses")
+        findings.append(
+            f"{capitalised(_approaches([*voters]))} {verb} {in_words(by_voters[voters])}."
+        )
+    if rest and len(everyone) > 1:
+        named = in_words(rest) if len(rest) <= 3 else f"the other {len(rest):,} terms"
+        findings.append(f"No approach chooses {named}.")
+    return [findings[0], *filter(None, [" ".join(findings[1:])])]
+
+
+def _firmness(result: ComparisonResult) -> list[str]:
+    """A set says nothing of how narrowly its terms got in."""
+    names = [name for name in ("frequentist", "bayesian") if name in result.verdicts]
+    kept = result.provenance.options["keep"]
+    table, chosen = by_support(result), result.membership.any(axis=1)
+    pips = table.loc[chosen[table.index] & ~table.index.isin(kept), names]
+    findings = [f"Kept by request, whatever the evidence: {in_words(kept)}."] if kept else []
+    if pips.empty:
+        return findings
+    firm = (pips >= _FIRM).all(axis=1)
+    if firm.any():
+        findings.append(
+            f"The evidence is firm for {in_words(pips.index[firm])} (PIP at least {_FIRM})."
+        )
+    if not firm.all():
+        doubtful = pips[~firm].rename(columns=_ADJECTIVES)
+        weaker = (
+            f"{term} ({', '.join(f'{name} PIP {pip:.2f}' for name, pip in row.items())})"
+            for term, row in doubtful.iterrows()
+        )
+        findings.append(f"There is room for doubt about {in_words(weaker, 6)}.")
+    return [" ".join(findings)]
+
+
+def _prediction(result: ComparisonResult) -> list[str]:
+    errors, measure = result.errors[result.error_name].dropna(), score_words(result.error_name)
+    if result.error_name == "test_mse":  # its root is in the response's units
+        errors, measure = np.sqrt(errors), "test RMSE"
+    by_error: dict[float, list[str]] = {}
+    for name, error in errors.reindex(result.verdicts).dropna().sort_values().items():
+        by_error.setdefault(error, []).append(_ADJECTIVES[name])
+    if not by_error:
+        return []
+    sets = [f"{figure(error)} for the {in_words(names)} set" for error, names in by_error.items()]
+    if [*map(len, by_error.values())] == [len(result.verdicts)]:
+        sets = [f"{figure(next(iter(by_error)))} for the chosen set"]
+    baselines = [f"{figure(errors[n])} with {n}" for n in ("all terms", "no terms") if n in errors]
+    against = f", against {in_words(baselines)}" if baselines else ""
+    fairness = "The sets were chosen without the test rows."
+    if result.select == "all_rows":
+        fairness = "The sets were chosen with the test rows in view, which flatters them."
+    over = f"Over {len(result.splits):,} splits"
+    return [f"{over}, the {measure} is {in_words(sets)}{against}. {fairness}"]
+
+
+def _curvature(result: ComparisonResult) -> list[str]:
+    trees = result.results.get("fit_the_fit")
+    if trees is None or trees.sigma is None or result.design.family != "gaussian":
+        return []
+    sigma, linear = trees.sigma.mean(), np.sqrt(result.errors[result.error_name].min())
+    if not sigma < _CLEARLY_SMALLER * linear:
+        return []
+    return [
+        f"The trees leave a residual SD of {figure(sigma, 3)}, where the best of these regressions "
+        f"has a test RMSE of {figure(linear, 3)}. That points to curvature or interactions which "
+        "the formula lacks."
+    ]
+
+
+def _close_calls(result: ComparisonResult) -> list[str]:
+    calls = []
+    for name in sorted({"frequentist", "bayesian"} & set(result.verdicts), reverse=True):
+        verdict = result.verdicts[name]
+        se = verdict.result.se[verdict.method] if name == "frequentist" else verdict.result.se
+        if len(close := se.index[(verdict.measure - 0.5).abs() < 2 * se]):
+            calls.append(
+                f"The {_ADJECTIVES[name]} PIP is within two Monte Carlo errors of 0.5 for "
+                f"{in_words(close)}, so another seed could change that choice."
+            )
+    return calls
+
+
+def _terms_table(result: ComparisonResult) -> Table:
+    table = by_support(result)
+    membership = result.membership.loc[table.index]
+    voters = [
+        "all"
+        if len(row) > 1 and row.all()
+        else in_words(map(_ADJECTIVES.__getitem__, membership.columns[row]))
+        for row in membership.to_numpy()
+    ]
+    reading = "A PIP is an inclusion probability, and the terms past 0.5 are chosen."
+    if "fit_the_fit" in result.verdicts:
+        reading += " The order is the size of the first fit-the-fit subset that holds the term."
+    table = table.assign(chosen_by=voters).rename(columns=_MEASURES)
+    return Table("Terms by approach", table, reading)
+
+
+def _pairs_table(result: ComparisonResult) -> Table:
+    overlap, ranks = result.overlap, result.rank_agreement
+    rows = {
+        f"{method_name(a)} and {_ADJECTIVES[b]}": (overlap.at[a, b], ranks.at[a, b])
+        for a, b in combinations(result.verdicts, 2)
+    }
+    return Table(
+        "Agreement between the approaches",
+        pd.DataFrame(rows, ["Overlap of the sets", "Correlation of the ranks"]).T,
+        "Overlap is Jaccard's: of the terms that either chose, the share that both did. Spearman's "
+        "correlation covers all terms, so the order of those that do not matter pulls it down.",
+    )
+
+
+def _overview(result: ComparisonResult) -> Section:
+    blocks: list[Plot | Table] = [Plot(result, "inclusion"), _terms_table(result)]
+    if len(result.verdicts) > 1:
+        blocks.append(_pairs_table(result))
+    if result.select == "each_split":
+        blocks.append(Plot(result, "selection"))
+    if result.verdicts.keys() - {"fit_the_fit"}:
+        blocks.append(Plot(result, "sizes"))
+    about = (
+        "Every approach saw the same rows and terms. Each is described in its own section below."
+    )
+    return Section("The approaches side by side", about, blocks)
+
+
+def _errors(result: ComparisonResult) -> Section:
+    errors = result.errors
+    if result.error_name == "test_mse":
+        errors.insert(3, "test_rmse", np.sqrt(errors["test_mse"]))
+    table = Table(
+        "Test error of each set",
+        errors,
+        "Means over the splits. SE is the Monte Carlo error of the column before it, and the last "
+        "two rows are for reference.",
+    )
+    scored = errors["splits"] > 0
+    plots = [Plot(result, "errors")] if scored.any() else []
+    plots += [Plot(result, "errors", {"paired": True})] if scored["all terms"] else []
+    about = (
+        f"Each set is fitted as a regression ({result.design.family}, {result.link} link) on the "
+        "training rows of the same splits, and scored on the remaining rows."
+    )
+    return Section("How well each set predicts", about, [table, *plots])
+
+
+def _is_shown(name: str, block: Plot | Table) -> bool:
+    if isinstance(block, Plot):
+        return block.kind in _SHOWN[name] and not block.options
+    return block.title in _SHOWN[name]
+
+
+def _frequentist_lead(result: ComparisonResult) -> list[Plot | Table]:
+    """The frequentist part's three tables of one column, as one."""
+    verdict = result.verdicts["frequentist"]
+    part, method = verdict.result, verdict.method
+    columns = {"pip": part.pip, "se": part.se, "cond_pos_sign": part.positive_sign}
+    table = Table(
+        f"Inclusion probabilities ({method_name(method)})",
+        pd.DataFrame({name: frame[method] for name, frame in columns.items()}).sort_values(
+            "pip", ascending=False, kind="stable"
+        ),
+        "SE is the Monte Carlo error. The last column is the share of counted splits with a "
+        "positive coefficient: near 0 or 1, the direction is stable.",
+    )
+    several = [Plot(part, "inclusion")] if len(part.methods) > 1 else []
+    return [*several, table]
+
+
+def _own_section(result: ComparisonResult, name: str, outline: Outline) -> Section:
+    (own,) = outline.sections
+    blocks, about = [block for block in own.blocks if _is_shown(name, block)], own.about
+    if name == "frequentist":
+        blocks = [*_frequentist_lead(result), *blocks]
+    elif name == "fit_the_fit" and result.design.family not in ("gaussian", "binomial"):
+        about += f" Here the fit is {result.verdicts[name].method}."
+    return Section(f"The {_ADJECTIVES[name]} approach", about, blocks)
+
+
+def comparison(result: ComparisonResult) -> Outline:
+    sections, design = [_overview(result), _errors(result)], result.design
+    of_this_run, standing = [*result.caveats(), *_close_calls(result)], []
+    for name, part in result.results.items():
+        outline, own = _OUTLINES[name](part), part.caveats()
+        sections.append(_own_section(result, name, outline))
+        of_this_run += [f"{method_name(name)}: {caveat}" for caveat in own]
+        standing += [caveat for caveat in outline.caveats if caveat not in own]
+    standing.append("These are associations. No approach here shows that a term is a cause.")
+    return Outline(
+        f"Which variables matter for {design.response}?",
+        [*_agreement(result), *_firmness(result), *_prediction(result), *_curvature(result)],
+        sections,
+        of_this_run + standing,
+        {method_name(name): part for name, part in result.results.items()},
+        f"{capitalised(_approaches(list(result.verdicts)))}, on {extent(design)} ({design.family})",
+    )

@@ -1,0 +1,109 @@
+"""The pages of `fit_the_fit`, `search_subsets`, BART and rpart."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pyrbridge.report.page.outline import (
+    Outline,
+    Plot,
+    single,
+)
+from pyrbridge.report.wording import figure, in_words
+
+if TYPE_CHECKING:
+    from pyrbridge.fitthefit.result import FitTheFitResult
+    from pyrbridge.fitthefit.search_subsets import SubsetSearchResult
+    from pyrbridge.r.packages.bart.result import BartFit
+    from pyrbridge.r.packages.rpart_result import RpartFit
+
+_CONVERGENCE = "Whether BART's chains agree. R-hat should be near 1, and effective draws many."
+
+
+_PATH_READINGS = {
+    "Best subset": "R² is the share of the full fit's variance that a big tree on the subset "
+    "recovers. It is not an R² for the response."
+}
+
+
+_SEARCH_CAVEAT = (
+    "Fit-the-fit ranks subsets, not variables. One may enter late only because those before it "
+    "carry the same information."
+)
+
+
+def _recovered(result: SubsetSearchResult, size: int) -> list[str]:
+    if size not in result.path.index:
+        return []
+    terms, r2 = result.path.loc[size, ["terms", "r2"]]
+    return [f"A tree on {in_words(terms)} recovers {r2:.1%} of the variance of the full fit."]
+
+
+def subset_search(result: SubsetSearchResult) -> Outline:
+    r2 = result.path["r2"]
+    return single(
+        result,
+        "Subsets that fit the fit",
+        "For each size, the search finds the variables from which a big tree best recovers the "
+        "predictions that were given.",
+        ["path"],
+        _PATH_READINGS,
+        [_SEARCH_CAVEAT],
+        _recovered(result, (r2 >= r2.max() - 0.01).idxmax()),
+    )
+
+
+def fit_the_fit(result: FitTheFitResult) -> Outline:
+    plots: list[str | Plot] = ["path"]
+    kind = "flexible model" if result.diagnostics is None else "Bayesian sum of trees"
+    if result.metrics:
+        plots += ["distances", Plot(result, "distances", {"difference": True})]
+    return single(
+        result,
+        f"Fit-the-fit for {result.design.response}",
+        f"A {kind} ({result.fitter}) is fitted on all variables. For each size, the search "
+        "then finds the subset from which a big tree best recovers that fit (Carvalho, Hahn and "
+        "McCulloch). By default a variable must lower the mean squared distance from the fit "
+        f"by more than {figure(result.default_price, 3)}.",
+        [*plots, "fits", *(["test_error"] if result.test_error is not None else [])],
+        _PATH_READINGS
+        | {
+            "Posterior distance": "How much further from the true mean each size is than the fit "
+            "on all variables, with a 90% interval.",
+            "Error of the refits": "Each subset's own fit, scored on rows that it did not see.",
+            "Convergence": _CONVERGENCE,
+        },
+        [_SEARCH_CAVEAT],
+        _recovered(result, len(result.choose())),
+    )
+
+
+def bart(result: BartFit) -> Outline:
+    return single(
+        result,
+        f"BART fit of {result.design.response}",
+        "A sum of many small trees, sampled from its posterior.",
+        ["fitted", "trace", "importance"],
+        {"Mean splits": "How often the trees split on each term.", "Convergence": _CONVERGENCE},
+        lead=[
+            f"The trees split most often on {in_words(result.varcount.mean().nlargest(3).index)}."
+        ],
+    )
+
+
+def rpart(result: RpartFit) -> Outline:
+    used = result.frame["var"][result.column >= 0].unique()
+    return single(
+        result,
+        f"Tree for {result.design.response}",
+        "One tree, grown by R's rpart.",
+        ["tree", "complexity", "importance"],
+        {
+            "Nodes": "As R's frame. Node i sends the rows that meet its rule to 2i, and the rest "
+            "to 2i + 1.",
+            "Complexity": "As R's cptable: errors relative to a tree with no split.",
+            "Variable importance": "The improvement from each variable's splits.",
+        },
+        ["A single tree is unstable: other rows can change even its first split."],
+        [f"The tree splits on {in_words(used) or 'no variable'}."],
+    )

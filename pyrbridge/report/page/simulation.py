@@ -1,0 +1,42 @@
+"""The page of `simulate`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pyrbridge.report.page.outline import Outline, single
+from pyrbridge.report.wording import method_name
+
+if TYPE_CHECKING:
+    from pyrbridge.studies.simulate.result import SimulationResult
+
+
+def simulation(result: SimulationResult) -> Outline:
+    means = result.table.groupby("method", sort=False)[["tdr", "fdr"]].mean()
+    rates = []
+    for method, (tdr, fdr) in means.dropna(how="all").iterrows():
+        found = "" if math.isnan(tdr) else f" finds {tdr:.0%} of the true terms, and"
+        rates.append(f"{method_name(method)}{found or ':'} {fdr:.0%} of its choices are false.")
+    count = len(result.scenarios)
+    lead = [f"On average over {count} scenarios:" if count > 1 else "On average:", *rates]
+    with_pips = result.pips.shape[1] - 1
+    outline = single(
+        result,
+        "How well do the methods find known terms?",
+        "Data sets are drawn from a model whose true terms are known, and every method is run on "
+        "each of them.",
+        ["rates", "measure", *["calibration", "pips"][:with_pips]],
+        {
+            "Discovery": "Means over the data sets, with Monte Carlo errors (SE). TDR is the share "
+            "of true terms found, FDR the share of chosen terms that are false, Exact the share "
+            "of data sets with no mistake, and Brier the mean squared error of the PIPs.",
+            "All measures": "The same, with the size of the chosen set and the runs that failed.",
+            "Calibration": "In each band of PIP, the share of terms that are true (active).",
+            "PIPs of": "The gap is the mean absolute difference, and a shift the mean of the "
+            "first less the second. Same side is the share on the same side of 0.5.",
+        },
+        ["The rates hold for these scenarios. Other signals and correlations can reorder them."],
+    )
+    return replace(outline, findings=lead)

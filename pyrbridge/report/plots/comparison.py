@@ -1,0 +1,155 @@
+"""Figures of `compare`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pyrbridge.errors import InputError
+from pyrbridge.options import check_choice
+from pyrbridge.report.plots import marks
+from pyrbridge.report.plots.bayesian import likely_sizes
+from pyrbridge.report.plots.drawing import (
+    GREY,
+    HEIGHT,
+    MOST_ROWS,
+    Drawing,
+    Place,
+    colour,
+    height_for,
+)
+from pyrbridge.report.plots.labels import add_legend, label_axes, size_in_points
+from pyrbridge.report.wording import method_name, score_name
+
+if TYPE_CHECKING:
+    from pyrbridge.studies.compare.result import ComparisonResult
+
+# An approach has the same colour and marker in every figure.
+_SERIES = {"frequentist": 0, "bayesian": 1, "fit_the_fit": 2}
+_SPREAD = 0.56
+
+
+def by_support(result: ComparisonResult) -> pd.DataFrame:
+    """`result.table`, with the terms that most approaches chose first, and then by their PIPs."""
+    table = result.table
+    pips = table.filter(["frequentist", "bayesian"]).sum(axis=1)
+    return table.iloc[np.lexsort([-pips, -result.membership.sum(axis=1)])]
+
+
+def _entry_order(ax: Axes, order: pd.Series, chosen: list[str]) -> None:
+    """Fit-the-fit has no probability, so its order stands in the margin."""
+    size = min(9.0, size_in_points(ax)[1] / len(order) / 1.4)
+    style: dict[str, Any] = {
+        "xycoords": ax.get_yaxis_transform(),
+        "textcoords": "offset points",
+        "ha": "center",
+    }
+    for row, (term, place) in enumerate(order.items()):
+        if pd.notna(place):
+            pill = {"boxstyle": "round,pad=0.18,rounding_size=0.5", "fc": "#00775a", "lw": 0}
+            look: dict[str, Any] = (
+                {"color": "white", "bbox": pill} if term in chosen else {"color": GREY}
+            )
+            text = f"  {place:.0f}  "
+            ax.annotate(text, (1, row), (30, 0), va="center", fontsize=size, **style, **look)
+    heading: dict[str, Any] = {"va": "bottom", "fontsize": 9, "color": GREY}
+    ax.annotate("Fit-the-fit\norder", (1, -0.5), (30, 2), **style, **heading)
+
+
+def inclusion(result: ComparisonResult, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
+    table, cut = marks.leading(by_support(result), top)
+    names = [name for name in ("frequentist", "bayesian") if name in table]
+    ax = place(height_for(len(table)) + 0.3)
+    handles = marks.dots(ax, table[names], series=[_SERIES[name] for name in names], spread=_SPREAD)
+    for name, shift in zip(names, marks.dodge(len(names), _SPREAD), strict=True):
+        stem: dict[str, Any] = {"color": colour(_SERIES[name]), "linewidth": 1.5, "alpha": 0.4}
+        ax.hlines(np.arange(len(table)) + shift, 0, table[name], **stem)
+    marks.probability_axis(ax)
+    marks.threshold(ax, 0.5)
+    reading = "Terms right of the dashed line are chosen." if names else ""
+    if "fit_the_fit" in table:
+        _entry_order(ax, table["fit_the_fit"], result.chosen["fit_the_fit"])
+        reading += " The margin gives the order in which fit-the-fit adds them, filled if chosen."
+    if names:
+        add_legend(
+            ax,
+            handles,
+            [f"{method_name(name)} PIP" for name in names],
+            marks.free_corner(ax, table[names]),
+        )
+    label_axes(ax, f"Inclusion probability{cut}")
+    return Drawing(ax, "Each term under each approach", reading.strip())
+
+
+def errors(
+    result: ComparisonResult, place: Place, *, score: str | None = None, paired: bool = False
+) -> Drawing:
+    known = list(result.scores.filter(like="test_"))
+    if not known:
+        raise InputError("No set could be fitted on any split, so there are no errors to draw.")
+    score = check_choice("score", score or result.error_name, known)
+    table = result.scores.pivot(index="replicate", columns="set", values=score)
+    names, label = [*result.verdicts, "all terms"], score_name(score)
+    if paired:
+        names, label = names[:-1], f"{label}, less that of all terms on the same split"
+        table = table.sub(table["all terms"], axis=0)
+    ax = place(height_for(len(names), 0.4))
+    sizes = result.errors["size"]
+    marks.rows(ax, [f"{method_name(name)} ({sizes[name]:.3g})" for name in names])
+    for row, name in enumerate(names):
+        marks.boxes(ax, [table[name]], [row], colour(_SERIES[name]) if name in _SERIES else GREY)
+    reading = "Most of the spread comes from the choice of test rows, which all sets share."
+    if paired:
+        marks.threshold(ax, 0)
+        reading = "Left of the dashed line, a set scores lower than all terms do on that split."
+    label_axes(ax, label)
+    title = f"{score_name(score)} of each set" + (", split by split" if paired else "")
+    return Drawing(ax, title, f"{reading} Sizes are in brackets. {marks.BOX_READING}")
+
+
+def sizes(result: ComparisonResult, place: Place) -> Drawing:
+    shares = {}
+    if (part := result.results.get("frequentist")) is not None:
+        counts = part.sizes[result.verdicts["frequentist"].method]
+        shares["frequentist"] = counts.dropna().astype(int).value_counts(normalize=True)
+    if (part := result.results.get("bayesian")) is not None:
+        shares["bayesian"] = part.size_distribution
+    if not shares:
+        raise InputError("Sizes need the frequentist or the Bayesian approach, and neither ran.")
+    last = likely_sizes(*shares.values())
+    ax = place(0.8 * HEIGHT)
+    marks.frame(ax)
+    handles, names = [], []
+    for (name, share), shift in zip(shares.items(), marks.dodge(len(shares), 0.8), strict=True):
+        shown = share[share.index <= last]
+        style: dict[str, Any] = {"color": colour(_SERIES[name]), "width": 0.8 / len(shares)}
+        handles.append(ax.bar(shown.index + shift, shown, **style)[0])
+        names.append(f"{method_name(name)}, mean {np.dot(share.index, share):.2f}")
+    add_legend(ax, handles, names)
+    marks.whole_numbers(ax.xaxis)
+    label_axes(ax, "Terms in the model", "Share of splits, or probability")
+    return Drawing(
+        ax,
+        "How many terms are needed",
+        "The number of terms that count in a split, beside the posterior of the model's size.",
+    )
+
+
+def selection(result: ComparisonResult, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
+    if result.select != "each_split":
+        raise InputError('The sets were chosen once. Run compare with select="each_split".')
+    shares, cut = marks.leading(result.selection_frequency.loc[by_support(result).index], top)
+    ax = place(height_for(len(shares)))
+    handles = marks.dots(ax, shares, series=[_SERIES[name] for name in shares])
+    marks.probability_axis(ax)
+    add_legend(ax, handles, map(method_name, shares), marks.free_corner(ax, shares))
+    label_axes(ax, f"Share of splits whose set holds the term{cut}")
+    return Drawing(
+        ax,
+        "Stability of the chosen sets",
+        "Each approach was run anew on each split's training rows. A term near 1 is chosen "
+        "whichever rows it sees.",
+    )

@@ -1,0 +1,134 @@
+"""Figures of the data themselves, for any result that keeps its design."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.design import Design
+from pyrbridge.errors import InputError, listing
+from pyrbridge.options import check_count
+from pyrbridge.report.plots import marks
+from pyrbridge.report.plots.drawing import BLUE, MOST_ROWS, Drawing, Place
+from pyrbridge.report.plots.labels import (
+    label_axes,
+    name_columns,
+    name_rows,
+    shorten,
+    size_in_points,
+    write,
+)
+
+MOST_POINTS = 1_000
+MOST_LEVELS = 12
+_NUMBERED_CELLS = 16  # columns up to which each correlation is written out
+
+
+def _standardised(columns: Floats) -> Floats:
+    centred = columns - columns.mean(axis=0)
+    norms = np.linalg.norm(centred, axis=0)
+    return centred / np.where(norms > 0, norms, np.inf)
+
+
+def _strength(design: Design, columns: Floats) -> Floats:
+    """Each column's absolute correlation with the response."""
+    return np.abs(_standardised(design.y) @ _standardised(columns))
+
+
+def correlations(result: Any, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
+    design = result.design
+    shown, cut = np.arange(len(design.columns)), ""
+    if top is not None and len(shown) > check_count("top", top):
+        shown = np.sort(np.argsort(-_strength(design, design.matrix), kind="stable")[:top])
+        cut = f"The {top} of {len(design.columns):,} columns most correlated with the response"
+    names = [design.response, *(design.columns[j] for j in shown)]
+    columns = _standardised(np.column_stack([design.y, design.matrix[:, shown]]))
+    matrix = np.where(np.tri(len(names), dtype=bool), columns.T @ columns, np.nan)
+    ax = place(min(8.0, 2.2 + 0.24 * len(names)))
+    image = ax.imshow(
+        matrix,
+        colormaps["RdBu"].resampled(21),
+        vmin=-1,
+        vmax=1,
+        aspect="auto",
+        interpolation="none",
+    )
+    name_rows(ax, names)
+    name_columns(ax, names)
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    if len(names) <= _NUMBERED_CELLS:
+        size = min(8.0, size_in_points(ax)[0] / len(names) / 3.2)
+        for column, row in combinations(range(len(names)), 2):
+            value = matrix[row, column]
+            ink = "white" if abs(value) > 0.62 else "black"
+            text = f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
+            write(ax, text, column, row, ha="center", va="center", color=ink, fontsize=size)
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.02, 1)), ticks=[-1, 0, 1])
+    bar.set_ticklabels(["\N{MINUS SIGN}1", "0", "1"], fontsize=9)
+    bar.outline.set_visible(False)
+    label_axes(ax, cut)
+    return Drawing(
+        ax,
+        "Correlations",
+        "Pearson's, with the response first and a factor as its dummies. Strongly correlated "
+        "predictors stand in for one another, and so share their inclusion probability.",
+    )
+
+
+def _against(ax: Axes, x: pd.Series, y: Floats, binary: bool) -> None:
+    if x.dtype != "category" and not binary:
+        shown = marks.thinned(len(y), MOST_POINTS)
+        marks.points(ax, x.to_numpy()[shown], y[shown])
+    elif x.dtype != "category":
+        bins = x if x.nunique() <= 10 else np.ceil(10 * x.rank(method="max", pct=True))
+        rates = pd.DataFrame({"x": x, "y": y}).groupby(bins).mean()
+        ax.plot(rates["x"], rates["y"], "o-", color=BLUE, markersize=4)
+    else:
+        levels = x.value_counts().index[:MOST_LEVELS].sort_values()
+        samples = [y[x == level] for level in levels]
+        if binary:
+            ax.bar(range(len(levels)), [sample.mean() for sample in samples], color=BLUE)
+        else:
+            marks.boxes(ax, samples, range(len(levels)), upright=True)
+        name_columns(ax, levels, longest=12)
+
+
+def response(result: Any, place: Place, *, variables: str | Sequence[str] | None = None) -> Drawing:
+    design = result.design
+    if variables is None:
+        strongest = design.assign[np.argsort(-_strength(design, design.matrix), kind="stable")]
+        places = dict.fromkeys(v for term in strongest for v in design.members[term])
+        variables = [design.variables[v] for v in list(places)[:4]]
+    wanted = [variables] if isinstance(variables, str) else list(variables)
+    if not wanted or not set(wanted) <= set(design.variables):
+        raise InputError(f"variables= must name some of: {listing(design.variables, 30)}.")
+    shape = -(-len(wanted) // 4), min(len(wanted), 4)
+    ax, binary = place(2.5 * shape[0]), design.distribution.is_binomial
+    panels = []
+    for position, variable in enumerate(wanted):
+        row, column = divmod(position, 4)
+        panels.append(inner := marks.panel(ax, row, column, shape, (0.3 / shape[0], 0.03)))
+        name = design.frame_columns[variable][0]
+        _against(inner, design.frame[name], design.y, binary)
+        inner.tick_params(labelleft=column == 0)
+        y_name = ("Rate of " if binary else "") + shorten(design.response, 20)
+        label_axes(inner, shorten(name, 22), "" if column else y_name)
+    limits = [inner.get_ylim() for inner in panels]
+    for inner in panels:
+        inner.set_ylim(np.min(limits), np.max(limits))
+    sampled = len(design.y) > MOST_POINTS and not binary
+    return Drawing(
+        ax,
+        "The response against single variables",
+        "These are the variables most correlated with the response. A "
+        "linear model misses any curvature here."
+        + (" A number is cut into tenths." if binary else "")
+        + (f" Scatters show {MOST_POINTS:,} rows drawn at random." if sampled else ""),
+    )

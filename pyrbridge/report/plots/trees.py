@@ -1,0 +1,152 @@
+"""Figures of the fits that `pyrbridge.r` returns: BART's and rpart's."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.errors import InputError
+from pyrbridge.options import check_count
+from pyrbridge.report.plots import marks
+from pyrbridge.report.plots.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    HEIGHT,
+    MOST_ROWS,
+    PALE,
+    Drawing,
+    Place,
+    colour,
+    height_for,
+)
+from pyrbridge.report.plots.labels import (
+    add_legend,
+    label_axes,
+    literal,
+    shorten,
+    size_in_points,
+    width_in_ems,
+    write,
+)
+from pyrbridge.report.wording import figure
+
+if TYPE_CHECKING:
+    from pyrbridge.r.packages.bart.result import BartFit
+    from pyrbridge.r.packages.rpart_result import RpartFit
+
+MOST_INTERVALS = 500
+
+
+def fitted(result: BartFit, place: Place) -> Drawing:
+    shown = marks.thinned(len(result.design.y), MOST_INTERVALS)
+    y, draws = result.design.y[shown], result.yhat_train[:, shown]
+    name = shorten(result.design.response)
+    ax = place(HEIGHT)
+    marks.frame(ax, None)
+    if (chances := result.prob_train_mean) is not None:
+        groups = [chances[result.design.y == value] for value in (0, 1)]
+        marks.rows(ax, ["no event", "event"])
+        marks.boxes(ax, groups, [0, 1], GREEN)
+        marks.probability_axis(ax)
+        label_axes(ax, f"Fitted probability of {name}")
+        reading = f"The less the boxes overlap, the better the fit. {marks.BOX_READING}"
+    else:
+        low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+        ax.vlines(y, low, high, color=GREEN, alpha=0.25, linewidth=0.8)
+        marks.points(ax, y, draws.mean(axis=0), GREEN)
+        marks.diagonal(ax, y.mean())
+        label_axes(ax, name, "Posterior mean, and 5% to 95%")
+        reading = f"{len(shown):,} training rows. A fit looks better on them than on new ones."
+    return Drawing(ax, "Fit against response", reading)
+
+
+def trace(result: BartFit, place: Place) -> Drawing:
+    draws = result.yhat_train.mean(axis=1) if result.sigma is None else result.sigma
+    ax = place(0.8 * HEIGHT)
+    marks.frame(ax)
+    for chain, values in enumerate(np.split(draws, result.chains)):
+        at = chain * len(values) + np.arange(len(values))
+        ax.plot(at, values, color=colour(chain), linewidth=0.5)
+    label_axes(ax, "Draw, chain after chain", "Mean of f" if result.sigma is None else "Sigma")
+    return Drawing(ax, "Trace", "Chains that have settled wander about one level, with no drift.")
+
+
+def _ranking(values: pd.Series, place: Place, top: int | None, label: str, reading: str) -> Drawing:
+    values, cut = marks.leading(values.sort_values(ascending=False, kind="stable"), top)
+    ax = place(height_for(len(values), 0.24))
+    marks.bars(ax, values, GREEN)
+    label_axes(ax, label + cut)
+    return Drawing(ax, "Importance of each variable", reading)
+
+
+def splits(result: BartFit, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
+    reading = "With many trees even noise gets its share of splits, so this is a rough guide."
+    return _ranking(result.varcount.mean(), place, top, "Mean splits in a draw", reading)
+
+
+def importance(result: RpartFit, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
+    reading = "The improvement from a variable's splits, including those as a surrogate."
+    return _ranking(result.variable_importance, place, top, "Improvement", reading)
+
+
+def complexity(result: RpartFit, place: Place) -> Drawing:
+    table = result.cptable.set_index("nsplit")
+    errors = table.filter(regex="error$")
+    ax = place(0.8 * HEIGHT)
+    marks.frame(ax)
+    handles = marks.curves(ax, errors, markers=True)
+    if "xstd" in table:
+        low, high = table["xerror"] - table["xstd"], table["xerror"] + table["xstd"]
+        ax.fill_between(table.index, low, high, color=colour(1), alpha=0.15, linewidth=0)
+    add_legend(ax, handles, ["training rows", "cross-validated, ± one error"][: len(handles)])
+    marks.whole_numbers(ax.xaxis)
+    label_axes(ax, "Splits", "Error, relative to no split")
+    return Drawing(ax, "Complexity", "Prune where the cross-validated error stops falling.")
+
+
+def _branch(frame: pd.DataFrame, node: int) -> str:
+    """The condition that leads from its parent to `node`."""
+    if node == 1:
+        return "all rows"
+    variable, rule = frame.loc[node // 2, ["var", "left"]]
+    if node % 2:
+        relation, _, rest = rule.partition(" ")
+        rule = {"<": ">=", ">=": "<", "in": "not in"}[relation] + f" {rest}"
+    return f"{shorten(variable, 26)} {shorten(rule, 30)}"
+
+
+def tree(result: RpartFit, place: Place, *, depth: int = 4) -> Drawing:
+    if check_count("depth", depth) > 8:
+        raise InputError(f"depth={depth} is more than a figure can show. Give at most 8.")
+    frame = result.frame[result.frame.index < 2 ** (depth + 1)]  # R lists the nodes depth first
+    values, label = frame["yval"], f"Fitted {shorten(result.design.response)}"
+    if result.probabilities is not None:
+        values = result.probabilities.iloc[:, -1][frame.index]
+        label = f"Rate of {shorten(result.design.response)} = {shorten(values.name)}"
+    ax = place(height_for(len(frame), 0.24))
+    ends = ~np.isin(2 * frame.index, frame.index)
+    marks.bars(ax, values, np.where(ends, BLUE, PALE))
+    ax.set_yticks([])
+    size = min(9.0, size_in_points(ax)[1] / len(frame) / 1.15)
+    names = [_branch(frame, node) for node in frame.index]
+    indents = [1.4 * (int(node).bit_length() - 1) for node in frame.index]
+    margin = max(1.2 * width_in_ems(n) + i for n, i in zip(names, indents, strict=True)) + 0.5
+    beside, ink = ax.get_yaxis_transform(), ax.yaxis.label.get_color()
+    style: dict[str, Any] = {"fontsize": size, "va": "center"}
+    for row, (name, value, count) in enumerate(zip(names, values, frame["n"], strict=True)):
+        offset = (size * (indents[row] - margin), 0)
+        ax.annotate(
+            name, (0, row), offset, beside, "offset points", color=ink, **style, **literal(name)
+        )
+        words = f"{figure(value, 3)} (n = {count:,.0f})"
+        write(ax, words, 1.01, row, transform=beside, color=GREY, **style)
+    label_axes(ax, label + (f" (to depth {depth})" if len(frame) < len(result.frame) else ""))
+    return Drawing(
+        ax,
+        "The tree",
+        "Each node is indented under its parent, with its rows and its fitted value. Dark bars "
+        "are the last nodes of their branches.",
+    )

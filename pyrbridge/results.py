@@ -1,0 +1,124 @@
+"""The base of every result: printing, plotting, saving and export."""
+
+from __future__ import annotations
+
+import html
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import pandas as pd
+
+from pyrbridge.running.provenance import Provenance
+from pyrbridge.storage.archive import PathLike, atomic_write, write
+from pyrbridge.storage.codec import Storable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def format_number(value: float) -> str:
+    """Four decimals at usual sizes, four significant digits at others."""
+    return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.3e}"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One table of a result. Code finds it by `key`; `title` and `caption` are for readers."""
+
+    key: str
+    title: str
+    frame: pd.DataFrame
+    caption: str = ""
+
+
+@runtime_checkable
+class SelectsTerms(Protocol):
+    """A result that chooses a set of terms."""
+
+    def chosen_terms(self) -> list[str]:
+        """The terms that the method chooses by default."""
+
+    def inclusion_probabilities(self) -> pd.Series | None:
+        """Each term's PIP or selection frequency, if the method has such a measure."""
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Result(Storable):
+    """A subclass says what it shows through `headline`, `captioned_tables` and `notes`."""
+
+    provenance: Provenance
+
+    def headline(self) -> str:
+        """One line on what was computed."""
+        raise NotImplementedError
+
+    def captioned_tables(self) -> list[Table]:
+        """The tables to show. The first is the main one, and the one that prints."""
+        return [Table(title, title, frame) for title, frame in self.tables().items()]  # SHIM
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables as plain data frames, by title."""
+        return {table.title: table.frame for table in self.captioned_tables()}
+
+    def notes(self) -> list[str]:
+        """Findings and caveats, a sentence each."""
+        return []
+
+    def caveats(self) -> list[str]:
+        """The notes that are warnings, which a report of several results must not lose."""
+        return []
+
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
+        """Draw the main figure, or the one that `kind` names, and return its axes."""
+        from pyrbridge.report.plots.catalogue import draw
+
+        return draw(self, kind, ax, **options)
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole result to `path`, for `pyrbridge.load`."""
+        with atomic_write(path) as stream:
+            write(self, stream)
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """Return a self-contained report, and write it to `path` if one is given."""
+        from pyrbridge.report.page.render import render
+
+        page = render(self)
+        if path is not None:
+            with atomic_write(path) as stream:
+                stream.write(page.encode())
+        return page
+
+    def to_json(self) -> str:
+        """The headline, tables (a record per row), notes and provenance as JSON."""
+        content = {
+            "headline": self.headline(),
+            "tables": {title: _records(table) for title, table in self.tables().items()},
+            "notes": self.notes(),
+            "provenance": dict(self.provenance),
+        }
+        return json.dumps(content, indent=2, ensure_ascii=False)
+
+    def _heading(self) -> str:
+        seed = "" if self.provenance.seed is None else f", seed {self.provenance.seed}"
+        return f"{self.headline()} (engine: {self.provenance.engine}{seed})"
+
+    def __repr__(self) -> str:
+        table = next(iter(self.tables().values()))
+        body = table.to_string(float_format=format_number, na_rep="", max_rows=120)
+        return "\n".join([self._heading(), "", body, "", *self.notes()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        table = next(iter(self.tables().values()))
+        body = table.to_html(float_format=format_number, na_rep="", max_rows=120)
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes())
+        return f"<p><b>{html.escape(self._heading())}</b></p>{body}{notes}"
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    unlabelled = isinstance(table.index, pd.RangeIndex) and table.index.name is None
+    flat = table.reset_index(drop=unlabelled, allow_duplicates=True)
+    names = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in flat]
+    rows = json.loads(flat.to_json(orient="values", double_precision=15))
+    return [dict(zip(names, row, strict=True)) for row in rows]

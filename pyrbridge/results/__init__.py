@@ -1,1 +1,0 @@
-"""What all results share: printing, provenance and the saved format."""

@@ -1,0 +1,1 @@
+"""The saved format: records, their archive, migrations and fingerprints."""

@@ -1,0 +1,1 @@
+"""The three methods side by side."""

@@ -1,0 +1,198 @@
+"""The result of `compare`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.design.design import Design
+from pyrbridge.families import find_family
+from pyrbridge.frequentist.splits import Splits
+from pyrbridge.results import Result
+from pyrbridge.studies.compare.approaches import Verdict
+
+NO_TERMS, ALL_TERMS = "no terms", "all terms"
+
+_ROUGH = 0.02
+_ERRORS = {"gaussian": "test_mse", "binomial": "test_log_loss"}
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ComparisonResult(Result, tag="compare.result"):
+    """`scores` has a row for each set and split: the `terms`, and their model's test scores or
+    its `failure`. `left_out` says why an approach could not do the job."""
+
+    design: Design
+    link: str
+    select: str
+    verdicts: dict[str, Verdict]
+    left_out: dict[str, str]
+    splits: Splits
+    scores: pd.DataFrame
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """Each approach's own result."""
+        return {name: verdict.result for name, verdict in self.verdicts.items()}
+
+    @property
+    def engines(self) -> dict[str, str]:
+        return {name: result.provenance.engine for name, result in self.results.items()}
+
+    @property
+    def _measures(self) -> pd.DataFrame:
+        columns = {name: verdict.measure.to_numpy() for name, verdict in self.verdicts.items()}
+        return pd.DataFrame(columns, pd.Index(self.design.all_terms, name="term"))
+
+    @property
+    def ranks(self) -> pd.DataFrame:
+        """Each term's rank under each approach, 1 for the first. Ties share their mean rank."""
+        measures = self._measures
+        signs = [1 if name == "fit_the_fit" else -1 for name in measures]
+        ranks = (measures * signs).round(12).rank(na_option="bottom")
+        return ranks.iloc[np.argsort(ranks.sum(axis=1).to_numpy(), kind="stable")]
+
+    @property
+    def chosen(self) -> dict[str, list[str]]:
+        """Each approach's set, chosen on all rows, with its strongest term first."""
+        ranks = self.ranks
+        return {
+            name: sorted(verdict.chosen, key=ranks[name].get)
+            for name, verdict in self.verdicts.items()
+        }
+
+    @property
+    def membership(self) -> pd.DataFrame:
+        """Whether each approach chose each term."""
+        terms = self.ranks.index
+        return pd.DataFrame({k: terms.isin(v.chosen) for k, v in self.verdicts.items()}, terms)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Two PIPs, the size of the first fit-the-fit subset to hold the term, and who chose it."""
+        membership = self.membership
+        table = self._measures.loc[membership.index]
+        if "fit_the_fit" in table:
+            table["fit_the_fit"] = table["fit_the_fit"].astype("Int64")
+        return table.assign(chosen_by=[", ".join(membership.columns[r]) for r in membership.values])
+
+    @property
+    def overlap(self) -> pd.DataFrame:
+        """Of the terms that either of two approaches chose, the share that both did."""
+        chose = self.membership.astype(float)
+        either = len(chose) - (1 - chose).T @ (1 - chose)
+        return (chose.T @ chose / either).fillna(1.0)
+
+    @property
+    def rank_agreement(self) -> pd.DataFrame:
+        """Spearman's correlation of the approaches' ranks."""
+        return self.ranks.drop(list(self.design.aliased)).corr(method="spearman")
+
+    @property
+    def error_name(self) -> str:
+        """The column of `scores` and `errors` that is the test error."""
+        return _ERRORS.get(self.design.family, "test_deviance")
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Each set's mean size and test scores, the Monte Carlo error `se` of its test error, and
+        the number of `splits` on which it could be scored."""
+        scores, error = self.scores, self.error_name
+        names = list(dict.fromkeys([error, *scores.filter(like="test_")]))
+        sizes = scores["terms"].map(len, na_action="ignore").astype(float)
+        sets = scores.reindex(columns=["set", *names]).assign(size=sizes).groupby("set")
+        table = sets[["size", *names]].mean()
+        table.insert(2, "se", sets[error].sem())
+        table["splits"] = sets[error].count()
+        return table.loc[[*self.verdicts, ALL_TERMS, NO_TERMS]]
+
+    @property
+    def selection_frequency(self) -> pd.DataFrame:
+        """The share of the scored splits whose set holds each term."""
+        terms, usable = self.ranks.index, self.scores.dropna(subset="terms")
+        shares = {
+            name: pd.DataFrame(map(terms.isin, usable["terms"][usable["set"] == name])).mean()
+            for name in self.verdicts
+        }
+        return pd.DataFrame(shares, range(len(terms))).set_axis(terms)
+
+    @property
+    def approaches(self) -> pd.DataFrame:
+        """What ran, and what it chose."""
+        rows = [
+            (self.verdicts[name].method, self.engines[name], len(terms), ", ".join(terms))
+            for name, terms in self.chosen.items()
+        ]
+        index = pd.Index(list(self.verdicts), name="approach")
+        return pd.DataFrame(rows, index, ["method", "engine", "size", "terms"])
+
+    def headline(self) -> str:
+        return (
+            f"Terms that matter for {self.design.response} "
+            f"({find_family(self.design.family, self.link)}): "
+            f"{len(self.design.all_terms):,} terms, {len(self.design.rows):,} rows"
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {
+            "Terms by approach": self.table,
+            "Chosen sets": self.approaches,
+            "Test error of each set": self.errors,
+        }
+        if len(self.verdicts) > 1:
+            tables["Overlap of the sets (Jaccard)"] = self.overlap
+            tables["Agreement of the ranks (Spearman)"] = self.rank_agreement
+        if self.select == "each_split":
+            tables["Share of splits that choose each term"] = self.selection_frequency
+        return tables
+
+    def notes(self) -> list[str]:
+        membership, error = self.membership, self.errors[self.error_name].dropna()
+        notes = [
+            f"{name} ({row['method']}, engine: {row['engine']}) chose {row['terms'] or 'no term'}."
+            for name, row in self.approaches.iterrows()
+        ]
+        if len(self.verdicts) > 1:
+            shared = ", ".join(membership.index[membership.all(axis=1)])
+            notes.append(f"Chosen by every approach: {shared or 'no term'}.")
+        listed = "; ".join(f"{name} {value:.4g}" for name, value in error.items())
+        notes.append(f"Mean {self.error_name} over {len(self.splits):,} splits: {listed}.")
+        if self.select == "each_split":
+            notes.append("For the test errors, each set was chosen anew without the test rows.")
+        return notes + self.caveats() + self.design.notes()
+
+    def caveats(self) -> list[str]:
+        caveats = [f"{name} is left out. {reason}" for name, reason in self.left_out.items()]
+        if self.select == "all_rows":
+            caveats.append(
+                "Each set was chosen on all rows, including those that score it, so its test "
+                'error is optimistic. select="each_split" chooses inside each split instead.'
+            )
+        failed = self.scores[self.scores["failure"] != ""]
+        for name, reasons in failed.groupby("set", sort=False)["failure"]:
+            caveats.append(
+                f"The set {name!r} has no test error in {len(reasons):,} of the splits: "
+                f"{reasons.iloc[0].rstrip('.')}."
+            )
+        if "bayesian" in self.verdicts and (se := self.results["bayesian"].se.max()) > _ROUGH:
+            caveats.append(
+                f"The Bayesian PIPs have Monte Carlo errors of up to {se:.2f}. "
+                'bayesian={"draws": ...} takes more draws.'
+            )
+        return caveats + self._tree_caveats()
+
+    def _tree_caveats(self) -> list[str]:
+        if "fit_the_fit" not in self.verdicts:
+            return []
+        result = self.results["fit_the_fit"]
+        caveats = [
+            "The fit_the_fit column is the order of entry. Its set is scored by the same "
+            "regression as the others, which misses any curvature that the trees found."
+        ]
+        if len(result.path) < len(result.terms):
+            caveats.append(
+                f"Its search stopped at {len(result.path)} of {len(result.terms)} variables. "
+                'fit_the_fit={"max_size": ...} takes it further.'
+            )
+        return caveats

@@ -1,0 +1,1 @@
+"""The native engines checked against R on the user's data."""

@@ -1,0 +1,68 @@
+"""What a check of two engines finds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.storage.codec import Storable
+
+EXACT = 1e-8  # relative: what two sound least-squares routines must reach
+
+
+@dataclass(frozen=True)
+class Disagreement(Storable, tag="crosscheck.disagreement"):
+    """The first place at which the engines part. Replicates count from 0 and steps from 1, with
+    0 for the starting model. None means that the method has no such thing."""
+
+    what: str
+    method: str | None = None
+    replicate: int | None = None
+    step: int | None = None
+    r_converged: bool | None = None
+
+    def __str__(self) -> str:
+        numbered = {"replicate": self.replicate, "step": self.step}
+        place = [f"{name} {number}" for name, number in numbered.items() if number is not None]
+        where = ", ".join([self.method, *place] if self.method else place)
+        text = f"First disagreement{f' ({where})' if where else ''}: {self.what}."
+        if self.r_converged is None:
+            return text
+        return f"{text} R's fits there {'converged' if self.r_converged else 'did not converge'}."
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`tables` come from `side_by_side`."""
+
+    tables: list[pd.DataFrame]
+    first: Disagreement | None = None
+    remarks: list[str] = field(default_factory=list)
+
+
+def side_by_side(
+    quantity: str, items: Any, native: Any, r: Any, tolerance: Any, difference: Any = None
+) -> pd.DataFrame:
+    """A row for each item. A figure that both engines lack agrees, and one that one lacks not."""
+    native, r = np.ravel(native).astype(float), np.ravel(r).astype(float)
+    if difference is None:
+        difference = gap(native, r)
+    table = pd.DataFrame({"quantity": quantity, "item": list(items), "native": native, "r": r})
+    table["difference"] = np.ravel(difference).astype(float)
+    table["tolerance"] = np.nan_to_num(np.broadcast_to(np.ravel(tolerance), len(r)), posinf=np.inf)
+    return table.assign(agrees=table["difference"] <= table["tolerance"])
+
+
+def gap(native: Any, r: Any) -> Any:
+    same = (native == r) | (np.isnan(native) & np.isnan(r))
+    with np.errstate(invalid="ignore"):
+        return np.where(same, 0.0, np.nan_to_num(np.abs(native - r), nan=np.inf, posinf=np.inf))
+
+
+def first_wrong_figure(tables: list[pd.DataFrame], **where: Any) -> Disagreement | None:
+    for table in tables:
+        for row in table[~table["agrees"]].itertuples():
+            values = f"{row.native:.8g} natively and {row.r:.8g} in R"
+            return Disagreement(f"{row.quantity} at {row.item!r} is {values}", **where)
+    return None

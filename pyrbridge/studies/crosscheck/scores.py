@@ -1,0 +1,78 @@
+"""Do the engines give fixed models the same scores?"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pyrbridge.design.design import Design
+from pyrbridge.families import find_family
+from pyrbridge.frequentist.engines.engine import make_engine, rows_of
+from pyrbridge.frequentist.evaluation_result import EvaluationResult
+from pyrbridge.frequentist.plans import fit_only
+from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.separation import separating_terms
+from pyrbridge.studies.crosscheck.findings import EXACT, Disagreement, Findings, gap, side_by_side
+
+# R's glm stops at a relative change of 1e-8 in the training deviance. Other scores are not at
+# their own optimum there, so they are as close as the square root of that.
+_GLM_SCORE = 1e-3
+
+
+def model_labels(result: EvaluationResult) -> list[str]:
+    several_links = len({link for _, link in result.models}) > 1
+    return [f"{name} ({link})" if several_links else name for name, link in result.models]
+
+
+def check_scores(
+    native: EvaluationResult, r: EvaluationResult, designs: Mapping[str, Design]
+) -> Findings:
+    """`difference` is the largest in any replicate, as a share of the score."""
+    ours, theirs, names = native.scored.values, r.scored.values, r.score_names
+    failed = np.array([result.scored.failures != "" for result in (native, r)])
+    bounded = np.array(["accuracy" in n or "auc" in n or "press" in n for n in names])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gaps = gap(ours, theirs) / np.where(bounded | ~(np.abs(theirs) > 0), 1.0, np.abs(theirs))
+    gaps[failed.all(axis=0)] = 0.0
+    gaps[failed[0] != failed[1]] = np.inf
+    allowed = np.full(len(names), 100 * EXACT if r.family == "gaussian" else _GLM_SCORE)
+    if r.family == "binomial":  # one row on the boundary may fall either way
+        allowed += bounded / min(len(r.splits.test_rows(0)) or np.inf, r.splits.training_rows)
+    first, separated, labels = None, 0, model_labels(r)
+    for replicate, m in np.argwhere((gaps > allowed).any(axis=2)).tolist():
+        cell, (name, link) = (replicate, m), r.models[m]
+        if not failed[:, replicate, m].any() and _separates(designs[name], link, r, replicate):
+            separated += 1
+            gaps[cell] = np.where([name.startswith("train") for name in names], gaps[cell], 0.0)
+        if first is None and (wrong := np.flatnonzero(gaps[cell] > allowed)).size:
+            score = wrong[0]
+            what = native.scored.failures[cell] or r.scored.failures[cell]
+            what = what or (
+                f"{names[score]} is {ours[cell][score]:.8g} natively and "
+                f"{theirs[cell][score]:.8g} in R"
+            )
+            converged = bool(r.scored.converged[cell] and not failed[1][cell])
+            first = Disagreement(what, labels[m], replicate, None, converged)
+    means, worst = (native.summary(), r.summary()), gaps.max(axis=0)
+    tables = [
+        side_by_side(name, labels, means[0][name], means[1][name], allowed[s], worst[:, s])
+        for s, name in enumerate(names)
+    ]
+    remarks = ["Scores are means. Their difference is the largest in any replicate, relatively."]
+    if separated:
+        remarks.append(
+            f"The test scores of {separated} separated fits are not compared: they depend on "
+            "where an endless fit is stopped."
+        )
+    return Findings(tables, first, remarks)
+
+
+def _separates(design: Design, link: str, result: EvaluationResult, replicate: int) -> bool:
+    if design.family in ("gaussian", "gamma"):
+        return False
+    problem = Problem(design, find_family(design.family, link))
+    counts = result.splits.counts(range(replicate, replicate + 1))
+    engine = make_engine(
+        "r", problem, None, result.provenance.options["control"], many_samples=False
+    )
+    ((selection,),) = engine.select(counts, [[fit_only(np.ones(len(design.terms), np.bool_))]])
+    return bool(separating_terms(problem, rows_of(counts[0]), selection.fit).any())

@@ -1,0 +1,91 @@
+"""Do the native trees and rpart score subsets alike, and so choose alike?
+
+Where two splits of one column tie, rounding decides. So if the scores differ, rpart's own spread
+when columns are mirrored is measured on these data, and widens the tolerance.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.predictors import Predictors, Subset, predictors_of
+from pyrbridge.fitthefit.result import FitTheFitResult
+from pyrbridge.fitthefit.scoring import Score, Scorer
+from pyrbridge.fitthefit.search_subsets import SubsetSearchResult
+from pyrbridge.fitthefit.trees.big_trees import BigTrees
+from pyrbridge.running.run import Run
+from pyrbridge.studies.crosscheck.findings import Findings, first_wrong_figure, side_by_side
+
+_VARIANTS = 4
+_SPREADS = 6.0  # about four standard deviations of a difference between two variants
+_SAME = 1e-5
+
+
+def searched(result: SubsetSearchResult) -> tuple[Predictors, Floats]:
+    """The rows that the trees saw, and the fit that they fitted."""
+    if isinstance(result, FitTheFitResult):
+        return predictors_of(result.future or result.design), result.full.mean
+    return predictors_of(result.design), result.design.y
+
+
+def check_subsets(native: SubsetSearchResult, r: SubsetSearchResult, **running: Any) -> Findings:
+    (predictors, fit), options = searched(r), r.provenance.options
+    run = Run("crosscheck", None, {}, engine="r", seed=r.provenance.seed or 0, **running)
+    ours, theirs = (
+        [tuple(map(predictors.terms.index, terms)) for terms in result.path["terms"]]
+        for result in (native, r)
+    )
+
+    def scores(trees: BigTrees, score: Score) -> Floats:
+        leaves = options["min_leaf"] if score == r.score else [min(options["min_leaf"])]
+        return Scorer(trees, score, options["folds"], leaves, run)(ours)
+
+    def against_rpart(quantity: str, found: Any, score: Score) -> pd.DataFrame:
+        """Native scores of the native subsets, beside rpart's scores of the same."""
+        trees = BigTrees.of(predictors, fit, "r")
+        rescored, allowed = scores(trees, score), np.full(len(ours), _SAME)
+        if (np.abs(found - rescored) > _SAME).any():
+            mirrored = [scores(_mirrored(trees, seed), score) for seed in range(_VARIANTS)]
+            variance = np.var([rescored, *mirrored], axis=0, ddof=1)
+            allowed += _SPREADS * np.sqrt(np.maximum(variance, variance.mean()))
+        return side_by_side(quantity, sizes, found, rescored, allowed)
+
+    sizes = np.array([f"size {size}" for size in r.path.index], object)
+    tables = [against_rpart("r2 of the native subset", native.path["r2"], r.score)]
+    allowed, remarks = tables[0]["tolerance"].to_numpy(), []
+    if allowed.max() > _SAME:
+        remarks.append("Some splits tie, so scores may differ as far as rpart's own can.")
+    if r.score == "held_out":  # in sample every split shows, and most ties do not matter
+        in_sample = scores(BigTrees.of(predictors, fit, "native"), "in_sample")
+        tables.append(against_rpart("in-sample r2", in_sample, "in_sample"))
+    shared, parted = _same_candidates(ours, theirs, r.direction)
+    best = [result.path["r2"].to_numpy()[shared] for result in (native, r)]
+    tables.append(side_by_side("best r2", sizes[shared], best[0], best[1], allowed[shared]))
+    for size, item in enumerate(sizes, 1):
+        if first := first_wrong_figure([t[t["item"] == item] for t in tables], step=size):
+            return Findings(tables, first)
+    if parted:
+        remarks.append(f"The subsets first differ at size {parted}, where they are nearly tied.")
+    return Findings(tables, None, remarks)
+
+
+def _mirrored(trees: BigTrees, seed: int) -> BigTrees:
+    """The same problem with some columns running the other way, or at first all of them."""
+    values, levels = trees.predictors.values, trees.predictors.levels
+    turned = (np.random.default_rng(seed).random(len(levels)) < 0.5) | (seed == 0)
+    mirrored = np.maximum(levels - 1, 0)[:, None] - values
+    columns = replace(trees.predictors, values=np.where(turned[:, None], mirrored, values))
+    return replace(trees, predictors=columns)
+
+
+def _same_candidates(ours: list[Subset], theirs: list[Subset], direction: str) -> tuple[slice, int]:
+    """The sizes at which both searches chose among the same subsets, and where they parted."""
+    unlike = [i for i, (a, b) in enumerate(zip(ours, theirs, strict=True)) if set(a) != set(b)]
+    if not unlike or direction == "all":
+        return slice(None), unlike[0] + 1 if unlike else 0
+    if direction == "forward":
+        return slice(unlike[0] + 1), unlike[0] + 1
+    return slice(unlike[-1], None), unlike[-1] + 1

@@ -1,0 +1,171 @@
+"""`simulate`: how methods fare where the true terms are known."""
+
+import time
+import warnings
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.design.build import build_design
+from pyrbridge.errors import (
+    DataWarning,
+    FitWarning,
+    Interrupted,
+    LimitError,
+    RCrashError,
+    RUnavailableError,
+)
+from pyrbridge.frequentist.batches import check_failures
+from pyrbridge.frequentist.engines.engine import engine_name
+from pyrbridge.options import Engine, check_count
+from pyrbridge.running.run import Run
+from pyrbridge.running.seeds import derive_seed
+from pyrbridge.storage.archive import PathLike
+from pyrbridge.studies.simulate.methods import described, name_methods, run_method
+from pyrbridge.studies.simulate.result import SimulationResult
+from pyrbridge.studies.simulate.scenarios import Scenario, scenarios
+
+DEFAULT_METHODS = ("frequentist_pip", "bayesian_pip", "stepwise_bic")
+
+MAX_RECORDS = 20_000_000  # scenarios times data sets times methods times predictors
+
+
+@dataclass(frozen=True, eq=False)
+class _Study:
+    scenarios: list[Scenario]
+    methods: dict[str, Any]
+    engine: Engine
+    seed: int
+
+
+def simulate(
+    truth: Any = "linear",
+    *,
+    n: Any = 200,
+    p: Any = 10,
+    active: Any = None,
+    correlation: Any = 0.0,
+    structure: Any = "chain",
+    signal: Any = None,
+    methods: Any = DEFAULT_METHODS,
+    replicates: int = 100,
+    engine: Engine | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+) -> SimulationResult:
+    """Draw data sets with known true terms, and run every method on each.
+
+    Each of the first seven options is one value or a list, and every combination is a scenario.
+
+    Args:
+        truth: "linear", "logistic" or "friedman".
+        n, p, active: The numbers of rows, of predictors, and of those that matter (3).
+        correlation, structure: Between neighbours and fading with distance ("chain"), or between
+            all pairs ("equal").
+        signal: The size of each true coefficient, where predictors and noise have spread 1:
+            by default 0.3, or 0.7 for "logistic". It multiplies Friedman's function.
+        methods: "frequentist_pip", "bayesian_pip", "fit_the_fit", "stability_selection", one
+            search on all rows ("stepwise_bic", ..., or a `Search`), a scikit-learn estimator, an
+            `RSelector`, or a function of `(X, y)`. That returns the chosen columns, a probability
+            for each column, or a verb's result. A dict names them.
+        replicates: How many data sets to draw for each scenario.
+        engine: For the named methods. The default is "native".
+        seed, n_jobs, progress, checkpoint: See `frequentist_pip`.
+    """
+    sizes = {"truth": truth, "n": n, "p": p, "active": active}
+    grid = scenarios(**sizes, correlation=correlation, structure=structure, signal=signal)
+    named, replicates = name_methods(methods), check_count("replicates", replicates)
+    if (records := sum(s.p for s in grid) * replicates * len(named)) > MAX_RECORDS:
+        raise LimitError(
+            f"This would keep {records:,} records, one for each predictor, method and data set, "
+            f"and the limit is {MAX_RECORDS:,}. Split the scenarios over several calls."
+        )
+    options = {"scenarios": list(map(asdict, grid)), "replicates": replicates}
+    options["methods"] = {name: described(method) for name, method in named.items()}
+    engine = engine_name(engine)
+    run = Run(
+        "simulate",
+        None,
+        options,
+        engine=engine,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+        checkpoint=checkpoint,
+    )
+    # Replicate by replicate, so that an interrupted run has covered every scenario.
+    jobs = list(product(range(replicates), range(len(grid))))
+
+    def assemble(outputs: dict[int, dict[str, Any]]) -> SimulationResult:
+        done = [(*jobs[i], outputs[i]) for i in sorted(outputs, key=lambda i: jobs[i][::-1])]
+        versions = {k: v for *_, output in done for k, v in output["versions"].items()}
+        return SimulationResult(
+            scenarios=pd.DataFrame(map(asdict, grid)).rename_axis("scenario"),
+            **_tabulate(done, list(named)),
+            provenance=run.provenance(versions),
+        )
+
+    with warnings.catch_warnings():
+        # Over many data sets, some fit always has something to say.
+        warnings.simplefilter("ignore", DataWarning)
+        warnings.simplefilter("ignore", FitWarning)
+        try:
+            outputs = run.map(
+                "data sets", _one_data_set, _Study(grid, named, engine, run.seed), jobs
+            )
+        except Interrupted as stop:
+            stop.partial = assemble(stop.finished) if stop.finished else None
+            raise
+    result = assemble(dict(enumerate(outputs)))
+    failures = result.failures
+    for name in named:
+        check_failures(name, list(failures["reason"][failures["method"] == name]), len(jobs))
+    return result
+
+
+def _one_data_set(study: _Study, job: tuple[int, int]) -> dict[str, Any]:
+    # Scenarios share their random numbers, which sharpens comparisons between them.
+    replicate, scenario = job[0], study.scenarios[job[1]]
+    x, y, active = scenario.draw(derive_seed(study.seed, 0, replicate))
+    seed = derive_seed(study.seed, 1, replicate)
+    shape = len(study.methods), scenario.p
+    selected, pips = np.zeros(shape, np.bool_), np.full(shape, np.nan)
+    seconds, reasons = np.zeros(shape[0]), [""] * shape[0]
+    versions: dict[str, str] = {}
+    for m, method in enumerate(study.methods.values()):
+        began = time.perf_counter()
+        try:
+            design = build_design(x, y, family=scenario.family)
+            live = x.columns.isin(design.terms)
+            selected[m, live], pips[m, live], used = run_method(method, design, study.engine, seed)
+            versions |= used
+        except (RCrashError, RUnavailableError):
+            raise
+        except Exception as error:
+            reasons[m] = f"{type(error).__name__}: {error}"
+        seconds[m] = time.perf_counter() - began
+    by_method = {"selected": selected, "pip": pips, "seconds": seconds, "reason": reasons}
+    return {"active": active, "versions": versions, **by_method}
+
+
+def _tabulate(done: list[tuple[int, int, dict[str, Any]]], names: list[str]) -> dict[str, Any]:
+    def joined(key: str) -> np.ndarray:
+        return np.concatenate([np.ravel(output[key]) for *_, output in done])
+
+    keys = [(s, replicate, name) for replicate, s, _ in done for name in names]
+    runs = pd.DataFrame(keys, columns=["scenario", "replicate", "method"])
+    runs = runs.assign(seconds=joined("seconds"), reason=joined("reason").tolist())
+    truths = [output["active"] for *_, output in done for _ in names]
+    records = {
+        "run": np.repeat(runs.index, list(map(len, truths))),
+        "column": np.concatenate([np.arange(1, len(truth) + 1) for truth in truths]),
+        "active": np.concatenate(truths),
+        "selected": joined("selected"),
+        "pip": joined("pip"),
+    }
+    return {"calls": runs, "records": pd.DataFrame(records)}

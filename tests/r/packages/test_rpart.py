@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyrbridge as pr
+from pyrbridge.r.transport.bridge import run_script
+
+PLAIN = Path(__file__).with_name("plain_rpart.R")
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.random(400), "b": rng.poisson(3, 400), "t": rng.uniform(1, 3, 400)})
+    x["g"] = pd.Categorical(rng.choice(list("pqrstu"), 400))
+    y = 3 * x["a"] + x["g"].isin(["p", "t"]) - 0.3 * x["b"] + 0.3 * rng.normal(size=400)
+    kinds = {"two": pd.qcut(y, 2, ["lo", "hi"]), "three": pd.qcut(y, 3, ["lo", "mid", "hi"])}
+    return x.assign(y=y, count=rng.poisson(np.exp(y / 2)), **kinds)
+
+
+@pytest.mark.parametrize(
+    ("formula", "arguments"),
+    [
+        ("y ~ a + b + g", {}),
+        ("y ~ a + b + g", {"cp": 1e-5, "minsplit": 4, "maxsurrogate": 0}),
+        ("y ~ a + b + g", {"cp": 1e-5, "minsplit": 4, "usesurrogate": 0}),
+        ("y ~ a + g", {"weights": np.linspace(1, 3, 300), "control": {"maxdepth": 3}}),
+        ("y ~ a + g", {"cost": np.array([5.0, 1.0])}),
+        ("y ~ t", {"cp": 0.9}),
+        ("two ~ a + b + g", {"parms": {"split": "information"}}),
+        ("three ~ a + b + g", {}),
+        ("count ~ a + g + offset(log(t))", {"method": "poisson"}),
+    ],
+)
+def test_a_saved_tree_is_that_of_plain_r(tmp_path, table, formula, arguments):
+    train, new = table[:300], table[300:]
+    plain = run_script(
+        PLAIN, "plain", formula=formula, data=train, new=new, arguments=arguments, seed=3
+    )
+    pr.r.rpart(formula, train, seed=3, **arguments).save(tmp_path / "tree")
+    tree = pr.load(tmp_path / "tree")
+    assert list(tree.frame["var"]) == list(plain["var"]) and "leaves" in str(tree)
+    np.testing.assert_allclose(tree.cptable, plain["cptable"])
+    np.testing.assert_allclose(tree.predict(), plain["fitted"])
+    np.testing.assert_allclose(tree.predict(new), plain["predicted"])
+    for name, importance in dict(plain["importance"]).items():
+        assert tree.variable_importance[name] == pytest.approx(importance[0])
+
+
+def test_a_level_that_a_node_never_saw_is_routed_as_in_r(table):
+    train, new, arguments = table[:300], table[300:], {"cp": 1e-5, "minsplit": 4}
+    data = {"formula": "y ~ a + b + g", "data": train}
+    plain = run_script(PLAIN, "plain", **data, new=new, arguments=arguments, seed=3)
+    np.testing.assert_allclose(pr.r.rpart(**data, **arguments).predict(new), plain["predicted"])
+
+
+def test_classes_and_names_come_back_unchanged(table):
+    x = table[["a", "b", "g"]].set_axis(['x"); stop("', "y", "体重"], axis="columns")
+    tree = pr.r.rpart(x, table["three"])
+    assert set(tree.frame["var"]) == {*x.columns, "<leaf>"}
+    assert list(tree.predict(x).columns) == ["lo", "mid", "hi"]
+    assert np.mean(tree.predict(x, type="class") == table["three"]) > 0.8
+
+
+@pytest.mark.parametrize(
+    "option", [{"cp": "big"}, {"minsplit": 0}, {"maxdepth": 31}, {"depth": 2}, {"method": "exp"}]
+)
+def test_a_bad_option_is_named(table, option):
+    with pytest.raises(pr.InputError, match=next(iter(option))):
+        pr.r.rpart("y ~ a", table, **option)

@@ -1,0 +1,58 @@
+"""Files saved by earlier releases open whole, without R."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import pyrbridge as pr
+from pyrbridge.results import Result
+from pyrbridge.storage.codec import Storable
+from tests.storage.write_samples import SAMPLES, figures
+
+
+def assert_holds(found, saved, where="figures"):
+    """A later release may show more, but nothing that was saved may be missing or changed."""
+    if isinstance(saved, dict):
+        for key, value in saved.items():
+            assert_holds(found[key], value, f"{where}[{key!r}]")
+    elif isinstance(saved, list):
+        for position, pair in enumerate(zip(found, saved, strict=True)):
+            assert_holds(*pair, f"{where}[{position}]")
+    else:
+        assert found == (pytest.approx(saved) if isinstance(saved, float) else saved), where
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/*.pyrb")), ids=lambda path: path.stem)
+def test_a_sample_gives_its_figures(path, monkeypatch):
+    monkeypatch.setenv("PYRBRIDGE_R_PYTHON", "there-is-no-r")
+    result = pr.load(path)
+    assert_holds(figures(result), json.loads(path.with_suffix(".json").read_text()))
+    assert result.headline() in repr(result)
+
+
+def test_every_result_type_has_a_sample():
+    sampled = {type(pr.load(path)) for path in SAMPLES.glob("*/*.pyrb")}
+    ours = [kind for kind in Storable.by_tag.values() if kind.__module__.startswith("pyrbridge.")]
+    assert sampled == {kind for kind in ours if issubclass(kind, Result)} - {Result}
+
+
+def test_loading_finds_every_stored_class_in_a_new_process():
+    code = """
+import contextlib, importlib, pathlib, pyrbridge
+from pyrbridge import loading
+from pyrbridge.storage import codec
+with contextlib.suppress(KeyError):
+    loading._stored_class("unknown")
+found = set(codec.Storable.by_tag)
+root = pathlib.Path(pyrbridge.__file__).parent
+for path in root.rglob("*.py"):
+    if ", tag=" in path.read_text("utf-8"):
+        importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
+print(*set(codec.Storable.by_tag) - found)
+"""
+    missed = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert missed.stdout.split() == []
