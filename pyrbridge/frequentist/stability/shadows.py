@@ -2,16 +2,15 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from pyrbridge.arrays import Floats, Ints
-from pyrbridge.design.coding import make_unique, starts_of
+from pyrbridge.design.derived import with_shadows
 from pyrbridge.design.design import Design
-from pyrbridge.design.settle import settle
 from pyrbridge.errors import FitError, FitWarning, InputError
 from pyrbridge.frequentist.pip_result import tally_replicates
 from pyrbridge.frequentist.replicate_loop import Rules
@@ -70,31 +69,6 @@ def _blocks(design: Design, training_rows: int) -> list[Ints]:
             block, used = block + 1, 0
         block_of[family], used = block, used + width
     return [np.flatnonzero(block_of[family_of] == b) for b in range(block + 1)]
-
-
-def with_shadows(design: Design, block: Ints, order: Ints) -> tuple[Design, list[str]]:
-    """Add the `block` of terms again, on the rows in `order`. Return the shadows' labels too."""
-    used = sorted({v for t in block for v in design.members[t]})
-    copy_of = {v: len(design.predictors) + i for i, v in enumerate(used)}
-    wanted = [f"noise({design.terms[t]})" for t in block]
-    labels = make_unique([*design.terms, *wanted])[len(design.terms) :]
-    copies = [replace(design.predictors[v], name=f"noise({design.variables[v]})") for v in used]
-    members = [*design.members, *(tuple(copy_of[v] for v in design.members[t]) for t in block)]
-    by_degree = sorted(range(len(members)), key=lambda t: len(members[t]))
-    terms = tuple([*design.terms, *labels][t] for t in by_degree)
-    starts = starts_of(design.predictors)
-    columns = [j for v in used for j in range(starts[v], starts[v + 1])]
-    wider = replace(
-        design,
-        terms=terms,
-        all_terms=terms,
-        aliased={},
-        members=tuple(members[t] for t in by_degree),
-        predictors=(*design.predictors, *copies),
-        values=np.concatenate([design.values.T, design.values.T[columns][:, order]]).T,
-        settled=False,
-    )
-    return settle(wider), list(labels)
 
 
 def _block_pips(job: _Job, item: tuple[int, Ints]) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import pyrbridge as pr
+from pyrbridge.design.derived import with_numeric_response
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
@@ -105,5 +106,5 @@ def _for_trees(design: Design, link: str | None) -> tuple[Design, str]:
         y, scale = np.sqrt(rate), "the square root of the count"
     else:  # the mean of a rate's root would depend on the exposure
         y, scale = rate, "the rate"
-    numeric = replace(design, family="gaussian", y=y, offset=None, offsets=(), outcome=None)
+    numeric = with_numeric_response(design, y)
     return numeric, f" on {scale}"
