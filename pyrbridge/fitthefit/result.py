@@ -128,6 +128,14 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             )
         return self._terms_at(size)
 
+    def chosen_terms(self) -> list[str]:
+        """The terms that `choose` keeps at the default price."""
+        return self.choose()
+
+    def inclusion_probabilities(self) -> None:
+        """Fit-the-fit ranks subsets, and gives no probability to a single term."""
+        return None
+
     def _terms_at(self, size: int) -> list[str]:
         if size in self.path.index:
             return list(self.path.at[size, "terms"])
