@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyrbridge.bayesian.engines.chains import CHAINS, MARKS, Sampled, dispersed_starts, run_chains
-from pyrbridge.bayesian.engines.searches import SamplerName, SearchName, choose_search
+from pyrbridge.bayesian.engines.searches import choose_search
 from pyrbridge.bayesian.engines.through_bms import BmsSearch
 from pyrbridge.bayesian.g_prior import GPrior, read_g
 from pyrbridge.bayesian.model_space import ModelPriorName, read_model_space
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.result import BayesianPipResult
+from pyrbridge.bayesian.settings import SamplerName, SamplingSettings, SearchName
 from pyrbridge.bayesian.tally import PosteriorTally, pool, unpack
 from pyrbridge.design.build import Factors, build_design
 from pyrbridge.errors import FitError, FitWarning, InputError, LimitError, warn
@@ -153,6 +154,7 @@ def bayesian_pip(
         link=link,
         g_prior=prior,
         space=space,
+        settings=SamplingSettings(draws, target_se, sampler),
         tally=found.tally,
         errors=found.se,
         r_hats=found.r_hat,

@@ -14,12 +14,13 @@ from pyrbridge.bayesian.engines.chains import CHAINS, MAX_R_HAT
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
+from pyrbridge.bayesian.settings import SamplingSettings
 from pyrbridge.bayesian.tally import MEAN, Packed, PosteriorTally, unpack
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
 from pyrbridge.families import find_family
 from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 
 if TYPE_CHECKING:
     from pyrbridge.bayesian.mixture import Mixture
@@ -30,6 +31,20 @@ _SUMMARIES = ["pip", "post_mean", "post_sd", "cond_pos_sign"]
 _ROUNDING = 1e-12  # a PIP this close to a threshold is on it
 _UNSIGNED = 2
 
+_INCLUSION_CAPTION = (
+    "Each coefficient's posterior mean and SD are averaged over all models, counting it as zero "
+    "where its term is left out. The last column is the probability, among the models that "
+    "include the term, of those in which its posterior mean is positive."
+)
+_COEFFICIENTS_CAPTION = (
+    "The same summaries for each column of the model matrix, so that each level of a factor has "
+    "its own, measured from the first level."
+)
+_TOP_MODELS_CAPTION = (
+    "The column exact is each model's posterior probability. If even the best model has a low "
+    "probability, no single model should be trusted."
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class BayesianPipResult(Result, tag="bayesian.pip"):
@@ -39,6 +54,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     link: str
     g_prior: GPrior
     space: ModelSpace
+    settings: SamplingSettings
     tally: PosteriorTally
     errors: Floats
     r_hats: Floats
@@ -158,6 +174,14 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         least = check_number("threshold", threshold, 0, 1, closed=True) - _ROUNDING
         return [self.design.terms[term] for term in np.flatnonzero(self._inclusion >= least)]
 
+    def chosen_terms(self) -> list[str]:
+        """The terms of the median probability model."""
+        return self.median_model()
+
+    def inclusion_probabilities(self) -> pd.Series:
+        """Each term's PIP."""
+        return self.pip
+
     @cached_property
     def _mixture(self) -> Mixture:
         from pyrbridge.bayesian.mixture import Mixture
@@ -223,24 +247,24 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         family = find_family(self.design.family, self.link)
         return f"Bayesian PIPs for {self.design.response} ({family}), from {how}"
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def captioned_tables(self) -> list[Table]:
         main, best = self.table, self.top_models.head(10)
         if self.draws:
             main.insert(1, "se", self.se)
         else:
             best = best.drop(columns="sampled")
-        tables = {
-            "Inclusion probabilities": main.sort_values("pip", ascending=False, kind="stable")
-        }
+        main = main.sort_values("pip", ascending=False, kind="stable")
+        best = best.assign(terms=[" + ".join(terms) or "1" for terms in best["terms"]])
+        tables = [Table("inclusion", "Inclusion probabilities", main, _INCLUSION_CAPTION)]
         if (self.space.widths > 1).any():
-            tables["Coefficients"] = self.coefficients
-        tables["Best models"] = best.assign(terms=[" + ".join(t) or "1" for t in best["terms"]])
-        return tables
+            by_column = self.coefficients
+            tables.append(Table("coefficients", "Coefficients", by_column, _COEFFICIENTS_CAPTION))
+        return [*tables, Table("top_models", "Best models", best, _TOP_MODELS_CAPTION)]
 
     def fit_caveats(self) -> list[str]:
         """What `bayesian_pip` warns of."""
-        caveats, options = [], self.provenance.options
-        if self.draws and options["draws"] is None and self.errors.max() > options["target_se"]:
+        caveats, settings = [], self.settings
+        if self.draws and settings.draws is None and self.errors.max() > settings.target_se:
             caveats.append(
                 f"Sampling stopped at its limit, with an error of up to {self.errors.max():.3g}. "
                 f"Give more than draws={self.draws}"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from pyrbridge.bayesian.engines.through_bms import BmsSearch, bms_is_doubtful, bms_refusal
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.regression import Regression
+from pyrbridge.bayesian.settings import SamplerName, SearchName
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.options import Engine
 
@@ -15,9 +16,6 @@ if TYPE_CHECKING:
     from pyrbridge.bayesian.engines.sweeps import SweepSearch
 
     Search = SweepSearch | RefitSearch | BmsSearch
-
-SearchName = Literal["auto", "enumerate", "mcmc"]
-SamplerName = Literal["bd", "rev.jump"]
 
 
 def native_search(

@@ -41,14 +41,5 @@ def bayesian(result: BayesianPipResult) -> Outline:
         "Each subset of the terms is a model with a posterior probability. A term's PIP is the "
         f"total for the models that hold it. {_priors(result)} {search}",
         ["inclusion", "sizes", "top_models"],
-        {
-            "Inclusion": "Each coefficient's mean and SD are over all models, with zero where it "
-            "is left out. The last column is the weight, among the models that hold it, of "
-            "those that estimate it as positive.",
-            "Coefficients": "The same figures by column, so that each level of a factor has its "
-            "own, measured from the first level.",
-            "Best models": "Exact is a model's posterior probability. If the best has little of "
-            "it, no single model should be trusted.",
-        },
-        ["Bayesian PIPs depend on the priors, most of all those far from both 0 and 1."],
+        caveats=["Bayesian PIPs depend on the priors, most of all those far from both 0 and 1."],
     )
