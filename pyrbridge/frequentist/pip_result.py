@@ -133,6 +133,12 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         pip = self.pip[self.method_name(method)].sort_values(ascending=False, kind="stable")
         return list(pip.index[pip > 0.5])
 
+    def chosen_terms(self) -> list[str]:
+        return self.median_model()
+
+    def inclusion_probabilities(self) -> pd.Series:
+        return self.pip[self.method_name()]
+
     @property
     def positive_sign(self) -> pd.DataFrame:
         """Of the replicates that count a term, the share in which its coefficient is positive.

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.design.design import Design
-from pyrbridge.errors import InputError, LimitError, RCrashError, RUnavailableError
+from pyrbridge.errors import InputError, LimitError
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.engine import (
     Selector,
@@ -20,12 +20,12 @@ from pyrbridge.frequentist.engines.engine import (
 from pyrbridge.frequentist.engines.linear_loop import tally_linear
 from pyrbridge.frequentist.engines.native import NativeEngine
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask, with_margins
-from pyrbridge.frequentist.selectors import apply_selector
+from pyrbridge.frequentist.selectors import FATAL_ERRORS, apply_selector
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.tally import Tally, Test
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine
-from pyrbridge.running.seeds import derive_seed
+from pyrbridge.running.seeds import Stream, derive_seed
 from pyrbridge.storage.codec import Storable
 
 MAX_TALLY_CELLS = 500_000_000  # replicates times methods times terms; four bytes each
@@ -112,10 +112,10 @@ def _starts(
     failures = {(s, m): reason for s in np.flatnonzero(constant).tolist() for m in methods}
     for m, selector in loop.selectors.items():
         for s in np.flatnonzero(~constant).tolist():
-            seed = derive_seed(loop.seed, 2, replicates[s])
+            seed = derive_seed(loop.seed, Stream.SELECTOR, replicates[s])
             try:
-                chosen = apply_selector(selector, problem, rows_of(counts[s]), seed)
-            except (RCrashError, RUnavailableError):
+                chosen = apply_selector(selector, problem, rows_of(counts[s]), seed).terms
+            except FATAL_ERRORS:
                 raise
             except Exception as error:
                 failures[s, m] = f"the selector raised {type(error).__name__}: {error}"

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Bools, Ints
-from pyrbridge.errors import InputError, listing
+from pyrbridge.errors import InputError, RCrashError, RUnavailableError, listing
+from pyrbridge.frequentist.answers import AmbiguousAnswerError, Choice, only_reading, read_answer
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_choice
@@ -26,6 +27,9 @@ NAMED_METHODS = {
 }
 DEFAULT_METHODS = ("full", "stepwise_aic", "stepwise_bic", "forward_bic")
 
+# Any other error in a selector fails its replicate alone.
+FATAL_ERRORS = (RCrashError, RUnavailableError, AmbiguousAnswerError)
+
 Methods = str | Iterable[Any] | Mapping[str, Any] | Search | Callable[..., Any]
 
 
@@ -33,34 +37,41 @@ Methods = str | Iterable[Any] | Mapping[str, Any] | Search | Callable[..., Any]
 class RSelector(Storable, tag="frequentist.r_selector"):
     """A selector written in R: the source of `function(x, y)`, with `x` a numeric matrix.
 
-    It returns the chosen columns' names, their numbers, or a logical vector. R's generator is
-    seeded for each replicate. With weights it is called as `function(x, y, weights)`.
+    It returns an R index of the chosen columns (names, numbers or a logical vector), or a zero or
+    one for each column. R's generator is seeded for each replicate. With weights it is called as
+    `function(x, y, weights)`.
     """
 
     source: str
 
-    def __call__(self, x: pd.DataFrame, y: Any, seed: int, sample_weight: Any = None) -> Any:
-        from pyrbridge.r.transport.bridge import run_script
+    def __call__(
+        self, x: pd.DataFrame, y: Any, seed: int, sample_weight: Any = None, q: int | None = None
+    ) -> list[str]:
+        from pyrbridge.r.packages.selector import run_selector
 
-        data = {"x": x.to_numpy(), "names": x.columns.to_numpy(object), "y": np.asarray(y)}
-        chosen = run_script(
-            "step", "run_selector", source=self.source, seed=seed, weights=sample_weight, **data
-        )
-        if chosen is None:
-            return []
-        return chosen.astype(np.int64) - 1 if chosen.dtype.kind in "if" else chosen
+        readings = run_selector(self.source, x, np.asarray(y), sample_weight, q, seed)
+        return only_reading(readings, "Return the names of the chosen columns.")
 
 
-def resolve_methods(methods: Methods) -> dict[str, Any]:
-    """Map each method's name to a `Search` or a selector."""
+def selector_name(selector: Any) -> str:
+    """A function's name, or else that of the selector's class."""
+    return getattr(selector, "__name__", type(selector).__name__)
+
+
+def resolve_methods(
+    methods: Methods,
+    named: Mapping[str, Any] = NAMED_METHODS,
+    name_of: Callable[[Any], str] = selector_name,
+) -> dict[str, Any]:
+    """Map each method's name to a `Search`, a selector, or what `named` holds for that name."""
     if isinstance(methods, Mapping):
-        pairs = [(str(name), _resolve(method)[1]) for name, method in methods.items()]
-    else:
-        single = isinstance(methods, str) or hasattr(methods, "fit")
         pairs = [
-            _resolve(m)
-            for m in (methods if isinstance(methods, Iterable) and not single else [methods])
+            (str(name), _resolve(method, named, name_of)[1]) for name, method in methods.items()
         ]
+    elif isinstance(methods, Iterable) and not (isinstance(methods, str) or _is_estimator(methods)):
+        pairs = [_resolve(method, named, name_of) for method in methods]
+    else:
+        pairs = [_resolve(methods, named, name_of)]
     names = [name for name, _ in pairs]
     if not names or len(set(names)) < len(names):
         raise InputError(
@@ -70,22 +81,39 @@ def resolve_methods(methods: Methods) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _resolve(method: Any) -> tuple[str, Any]:
+def _resolve(
+    method: Any, named: Mapping[str, Any], name_of: Callable[[Any], str]
+) -> tuple[str, Any]:
     if isinstance(method, str):
-        name = check_choice("methods", method, NAMED_METHODS)
-        return name, NAMED_METHODS[name]
+        name = check_choice("methods", method, named)
+        return name, named[name]
     if isinstance(method, Search):
         return f"{method.direction}_{method.criterion}", method
-    if callable(method) or hasattr(method, "fit"):
-        return getattr(method, "__name__", type(method).__name__), method
+    if callable(method) or _is_estimator(method):
+        return name_of(method), method
     raise InputError(
         f"methods holds {method!r}. Give a method's name, a Search, a function of (X, y), "
         "a scikit-learn estimator or an RSelector."
     )
 
 
-def apply_selector(selector: Any, problem: Problem, rows: Ints, seed: int) -> Bools:
-    """Run a user's selector on the model matrix of `rows`, and mark the terms that it touches."""
+def _is_estimator(selector: Any) -> bool:
+    return hasattr(selector, "fit") and (hasattr(selector, "get_params") or not callable(selector))
+
+
+def takes_q(selector: Any) -> bool:
+    """Whether the selector can be told the most terms to choose."""
+    if isinstance(selector, RSelector):
+        from pyrbridge.r.packages import selector as in_r
+
+        return in_r.takes_q(selector.source)
+    return callable(selector) and "q" in inspect.signature(selector).parameters
+
+
+def apply_selector(
+    selector: Any, problem: Problem, rows: Ints, seed: int, *, allow_probabilities: bool = False
+) -> Choice:
+    """Run a user's selector on the model matrix of `rows`, and read its answer."""
     design = problem.design
     x = pd.DataFrame(design.matrix[rows] + design.centres, columns=list(design.columns))
     y = pd.Series(problem.y[rows], name=design.response)
@@ -94,25 +122,13 @@ def apply_selector(selector: Any, problem: Problem, rows: Ints, seed: int) -> Bo
         extras["sample_weight"] = problem.weights[rows]
     if design.offset is not None:
         extras["offset"] = design.offset[rows]
-    if hasattr(selector, "fit"):
-        chosen = _estimator_support(selector, x, y, seed, extras)
+    if _is_estimator(selector):
+        answer = _estimator_support(selector, x, y, seed, extras)
     else:
         if "seed" in inspect.signature(selector).parameters:
             extras["seed"] = seed
-        chosen = selector(x, y, **extras)
-    terms = np.zeros(len(design.terms), np.bool_)
-    chosen = np.asarray(list(chosen) if isinstance(chosen, set | frozenset) else chosen).ravel()
-    if chosen.dtype.kind in "biu":
-        terms[design.assign[chosen]] = True
-    else:
-        owners, names = (
-            dict(zip(design.columns, design.assign, strict=True)),
-            list(map(str, chosen)),
-        )
-        terms[[owners[name] for name in names if name in owners]] = True
-        others = [name for name in names if name not in owners]
-        terms[design.term_positions(others, option="the selector's answer")] = True
-    return terms
+        answer = selector(x, y, **extras)
+    return read_answer(answer, design, allow_probabilities=allow_probabilities)
 
 
 def _estimator_support(

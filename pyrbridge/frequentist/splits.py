@@ -14,7 +14,7 @@ from pyrbridge.compiled import workspace_kernel
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.running.seeds import check_r_seed, derive_seed
+from pyrbridge.running.seeds import derive_seed
 from pyrbridge.storage.codec import Storable
 from pyrbridge.storage.fingerprints import describe, fingerprint
 
@@ -241,13 +241,9 @@ def _strata_of(design: Design) -> Ints:
 
 
 def _drawn_by_r(rows: Ints, size: int, replicates: int, seed: int) -> Splits:
-    from pyrbridge.r.transport.bridge import run_script
+    from pyrbridge.r.packages.sampling import sample_rows
 
-    seed = check_r_seed(seed)
-    drawn = run_script(
-        "step", "sample_rows", seed=seed, n=len(rows), size=size, replicates=replicates
-    )
-    return Splits(rows, replicates, "r", train=tuple(train - 1 for train in drawn))
+    return Splits(rows, replicates, "r", train=sample_rows(len(rows), size, replicates, seed))
 
 
 def _group_codes(design: Design, data: Any, groups: Any) -> Ints:

@@ -83,6 +83,12 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
         table["p_value"] = 2 * special.stdtr(df, -np.abs(beta / se))
         return pd.DataFrame(table, names)
 
+    def chosen_terms(self) -> list[str]:
+        return list(self.terms)
+
+    def inclusion_probabilities(self) -> None:
+        return None
+
     def predict(self, data: Any) -> Floats:
         """The final model's mean for each row of `data`: a probability, for a binary response."""
         problem = Problem(self.design.new_rows(data), self._problem.family)

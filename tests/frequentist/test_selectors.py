@@ -82,3 +82,100 @@ def test_a_search_is_the_stepwise_of_the_same_options(fat):
     for rows, (_, selected) in zip(result.splits, result.selected.iterrows(), strict=True):
         alone = pr.stepwise("brozek ~ .", fat.iloc[rows], **vars(search))
         assert set(selected.index[selected]) == set(alone.terms) and len(alone.terms) == 3
+
+
+def chosen_in(function, selector, p=3):
+    """The columns, of x1 to x`p`, that a constant selector picks in `function`."""
+    if function == "simulate":
+        terms = pr.simulate(n=40, p=p, methods={"s": selector}, replicates=1, seed=1).terms
+        return terms["column"][terms["selected"]].tolist()
+    generator = np.random.default_rng(0)
+    x, y = generator.normal(size=(40, p)), generator.normal(size=40)
+    if function == "stability_selection":
+        options = {"pairs": 1, "cutoff": 1, "assumption": "none"}
+        pip = pr.stability_selection(x, y, method=selector, **options).frequency
+    else:
+        pip = pr.frequentist_pip(x, y, methods=selector, alpha=None, replicates=2).pip.iloc[:, 0]
+    return (np.flatnonzero(pip) + 1).tolist()
+
+
+FUNCTIONS = ["frequentist_pip", "stability_selection", "simulate"]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize(
+    ("answer", "columns"),
+    [
+        ([0, 0, 1], [3]),
+        (np.array([0.0, 1.0, 1.0]), [2, 3]),
+        ([0, 1], [1, 2]),
+        ([-1], [3]),
+        ({0, 2}, [1, 3]),
+        (pd.Series({"x3": 1, "x1": 0, "x2": 0}), [3]),
+        (pd.Series({"x3": 1.0, "x1": 0.0, "x2": 0.0}), [3]),
+        (pd.Series({"x3": True, "x1": False}, dtype="boolean"), [3]),
+        (pd.Series({2: True, 0: False, 1: False}), [3]),
+        (pd.DataFrame({"keep": {"x2": True, "x1": False, "x3": False}}), [2]),
+        ({"x2": True, "x1": False}, [2]),
+    ],
+)
+def test_a_python_answer_means_the_same_everywhere(function, answer, columns):
+    assert chosen_in(function, lambda x, y: answer) == columns
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize(
+    ("answer", "columns"),
+    [
+        ("-1", [2, 3]),
+        ("c(0, 2)", [2]),
+        ("c(TRUE, FALSE)", [1, 3]),
+        ("c(0, 1, 1)", [2, 3]),
+        ("'x3'", [3]),
+        ("factor('x3')", [3]),
+        ("NULL", []),
+        ("list(selected = c(x1 = FALSE, x2 = TRUE, x3 = FALSE))", [2]),
+    ],
+)
+def test_an_r_answer_means_the_same_everywhere(function, answer, columns):
+    assert chosen_in(function, pr.RSelector(f"function(x, y) {answer}")) == columns
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize(
+    ("selector", "message"),
+    [
+        (lambda x, y: [0, 1], "as a mask it chooses 'x2'; as positions it chooses 'x1', 'x2'"),
+        (pr.RSelector("function(x, y) 0:1"), "index it chooses 'x1'; as a mask it chooses 'x2'"),
+        (pr.RSelector("function(x, y) c(x2 = TRUE, x1 = FALSE)"), "by its names it chooses 'x2'"),
+    ],
+)
+def test_an_ambiguous_answer_stops_the_call_and_names_both_readings(function, selector, message):
+    with pytest.raises(pr.InputError, match=message):
+        chosen_in(function, selector, p=2)
+
+
+@pytest.mark.parametrize(
+    ("selector", "message"),
+    [
+        (lambda x, y: [True, False], "2 values for 3 columns"),
+        (lambda x, y: [3], "outside the 3 columns"),
+        (lambda x, y: [0.2, 0.9, 0.1], "fractions"),
+        (lambda x, y: pd.Series({"x1": True, "const": False}), "'const'"),
+        (pr.RSelector("function(x, y) c(TRUE, NA, FALSE)"), "holds NA"),
+        (pr.RSelector("function(x, y) 4"), "x does not have"),
+        (pr.RSelector("function(x, y) c(-1, 2)"), "subscript"),
+    ],
+)
+def test_an_answer_without_a_meaning_fails_its_replicate(selector, message):
+    with pytest.raises(pr.FitError, match=message):
+        chosen_in("frequentist_pip", selector)
+
+
+@pytest.mark.parametrize("parameters", ["x, y, w", "x, y, other = 0, weights, w = weights"])
+def test_an_r_selector_gets_the_weights_by_name_or_in_third_place(fat, parameters):
+    selector = pr.RSelector(f"function({parameters}) if (all(w == x[, 'age'])) 'hip'")
+    model = {"formula": "brozek ~ age + hip + knee", "data": fat, "weights": fat["age"]}
+    pips = pr.frequentist_pip(**model, methods=selector, alpha=None, replicates=2)
+    halves = pr.stability_selection(**model, method=selector, pairs=1, cutoff=1, assumption="none")
+    assert pips.chosen_terms() == halves.chosen_terms() == ["hip"]

@@ -1,8 +1,8 @@
 """The selectors of stability selection, which pick at most q terms."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ from pyrbridge.arrays import Bools, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.frequentist.plans import Search
-from pyrbridge.frequentist.selectors import NAMED_METHODS, RSelector, resolve_methods
+from pyrbridge.frequentist.selectors import NAMED_METHODS, resolve_methods, takes_q
 from pyrbridge.options import check_choice
 
 
 def base_selector(method: Any, design: Design, keep: Bools) -> tuple[str, Callable[..., Any], bool]:
-    """The method's name, a function from q to a method of the loop, and whether it heeds q."""
+    """The method's name, a function from q to a search or selector, and whether it takes q."""
     if isinstance(method, str):
         method = check_choice("method", method, ("forward", "lasso", *NAMED_METHODS))
         if method == "forward":
@@ -26,39 +26,9 @@ def base_selector(method: Any, design: Design, keep: Bools) -> tuple[str, Callab
             _check_lasso(design)
             return method, lambda q: _Lasso(q, design.assign, design.contains, keep), True
     ((name, selector),) = resolve_methods([method]).items()
-    if isinstance(selector, RSelector):
-        from pyrbridge.r.transport.bridge import run_script
-
-        heeds = bool(run_script("fitfun", "takes_q", source=selector.source)[0])
-        return name, lambda q: _RFitfun(selector.source, q), heeds
-    if callable(selector) and "q" in inspect.signature(selector).parameters:
-        return name, lambda q: _WithQ(name, q, selector), True
+    if takes_q(selector):
+        return name, lambda q: partial(selector, q=q), True
     return name, lambda q: selector, False
-
-
-@dataclass(frozen=True)
-class _WithQ:
-    name: str
-    q: int
-    function: Callable[..., Any] = field(repr=False)
-
-    def __call__(self, x: pd.DataFrame, y: pd.Series, seed: int, **extras: Any) -> Any:
-        if "seed" in inspect.signature(self.function).parameters:
-            extras["seed"] = seed
-        return self.function(x, y, q=self.q, **extras)
-
-
-@dataclass(frozen=True)
-class _RFitfun:
-    source: str
-    q: int | None
-
-    def __call__(self, x: pd.DataFrame, y: pd.Series, seed: int, sample_weight: Any = None) -> Any:
-        from pyrbridge.r.transport.bridge import run_script
-
-        data = {"x": x.to_numpy(), "names": x.columns.to_numpy(object), "y": y.to_numpy()}
-        settings = {"source": self.source, "q": self.q, "seed": seed}
-        return run_script("fitfun", "run_fitfun", weights=sample_weight, **data, **settings)
 
 
 def _check_lasso(design: Design) -> None:

@@ -73,6 +73,12 @@ class StabilityResult(Result, tag="stability.selection"):
         table = self.table
         return list(table.index[table["selected"]])
 
+    def chosen_terms(self) -> list[str]:
+        return self.selected
+
+    def inclusion_probabilities(self) -> pd.Series:
+        return self.frequency
+
     def at(
         self,
         *,

@@ -89,7 +89,7 @@ def run_method(
     chosen = apply_selector(
         method if hasattr(method, "get_params") else selector, problem, rows, seed
     )
-    return chosen, pips.to_numpy(), versions
+    return chosen.terms, pips.to_numpy(), versions
 
 
 def _read(answer: Any, columns: list[str]) -> tuple[Any, pd.Series | None]:
