@@ -2,13 +2,19 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
-from types import FrameType
+from collections.abc import Iterable, Mapping
+from types import FrameType, MappingProxyType
 from typing import Any
 
 
 class Error(Exception):
-    """Base of all pyrbridge errors."""
+    """Base of all pyrbridge errors.
+
+    If a run of replicates fails part of the way, `partial` is the result of the finished ones.
+    """
+
+    finished: Mapping[int, Any] = MappingProxyType({})  # the outputs of the jobs, by position
+    partial: Any = None
 
 
 class InputError(Error, ValueError):

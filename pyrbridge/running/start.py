@@ -9,6 +9,7 @@ from pyrbridge.running.checkpoint import Checkpoint
 from pyrbridge.running.execution import Executor
 from pyrbridge.running.provenance import Call
 from pyrbridge.running.seeds import resolve_seed
+from pyrbridge.running.user_code import find_user_code
 from pyrbridge.storage.archive import PathLike
 from pyrbridge.storage.fingerprints import describe
 
@@ -45,5 +46,7 @@ def start_call(
         return call, executor
     identity = {"verb": verb, "engine": engine, "data": data_hash, **call.options}
     identity["pyrbridge version"] = __version__
-    opened = Checkpoint(checkpoint, identity, call.seed, drawn=seed is None)
+    opened = Checkpoint(
+        checkpoint, identity, find_user_code(options), call.seed, drawn=seed is None
+    )
     return replace(call, seed=opened.seed), Executor(n_jobs, progress, opened)

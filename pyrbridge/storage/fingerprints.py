@@ -1,6 +1,7 @@
 """Short, stable descriptions of data and options, by which a run is known again."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -9,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from pyrbridge.storage.codec import decode, encode, map_records
 
 
 def fingerprint(*arrays: Any) -> str:
@@ -23,6 +26,15 @@ def fingerprint(*arrays: Any) -> str:
         digest.update(repr((values.shape, values.dtype.str)).encode())
         digest.update(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
+
+
+def content_digest(value: Any) -> str:
+    """SHA-256 of anything that can be saved, but for the record of how it was made."""
+    arrays: list[np.ndarray] = []
+    records = decode(encode(value, arrays), arrays)
+    content = map_records(records, lambda record: record.tag == "provenance" or record.fields)
+    arrays = []
+    return fingerprint([json.dumps(encode(content, arrays))], *arrays)
 
 
 def describe(option: Any) -> Any:

@@ -1,6 +1,7 @@
 """A run that is killed or interrupted loses no finished work."""
 
 import multiprocessing
+import resource
 import signal
 import sqlite3
 import threading
@@ -9,9 +10,11 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Lasso
 
 import pyrbridge as pr
-from pyrbridge.running import execution as running
+from pyrbridge.running import backends
+from pyrbridge.running.job import current_watch
 from tests.running.studies import FORMULA, FRAME, STUDIES
 
 pytestmark = pytest.mark.filterwarnings(
@@ -54,17 +57,17 @@ def test_a_run_killed_at_twenty_random_moments_resumes_to_the_same_result(tmp_pa
 @pytest.mark.parametrize("engine", ["native", "r"])
 @pytest.mark.parametrize("kind", STUDIES)
 def test_every_verb_resumes_without_repeating_finished_jobs(kind, engine, tmp_path, monkeypatch):
-    path, real, ran = tmp_path / "checkpoint", running._run_job, []
+    path, real, ran = tmp_path / "checkpoint", backends.run_job, []
     whole = kind(engine, checkpoint=path)
     with sqlite3.connect(path) as db:
         db.execute("DELETE FROM jobs WHERE rowid = (SELECT max(rowid) FROM jobs)")
 
     def watched(stage, position, item):
-        if running.current_watch() is None:  # a job of this run, not of one inside it
+        if current_watch() is None:  # a job of this run, not of one inside it
             ran.append(position)
         return real(stage, position, item)
 
-    monkeypatch.setattr(running, "_run_job", watched)
+    monkeypatch.setattr(backends, "run_job", watched)
     pd.testing.assert_frame_equal(kind(engine, checkpoint=path), whole, check_exact=True)
     assert len(ran) == 1
 
@@ -97,6 +100,84 @@ def test_two_lambdas_are_told_apart(tmp_path):
     for other in (above(0.2), lambda x, y: x.corrwith(y).abs() < 0.1):
         with pytest.raises(pr.InputError, match="other 'methods'"):
             study(other, **options)
+
+
+SETTINGS = {}
+
+
+def by_list(names):
+    return lambda x, y: names
+
+
+class ByAttribute:
+    def __init__(self, cut):
+        self.cut = cut
+
+    def __call__(self, x, y):
+        return x.corrwith(y).abs() > self.cut
+
+
+def by_estimator(alpha):
+    SETTINGS["estimator"] = Lasso(alpha)
+    return lambda x, y: x.columns[Lasso(SETTINGS["estimator"].alpha).fit(x, y).coef_ != 0]
+
+
+def by_helper(cut):
+    def helper(x, y):
+        return x.corrwith(y).abs() > cut
+
+    return lambda x, y: helper(x, y)
+
+
+@pytest.mark.parametrize(
+    ("make", "first", "second"),
+    [(by_list, ["a"], ["b"]), (ByAttribute, 0.1, 0.9), (by_estimator, 0.01, 9), (by_helper, 0, 1)],
+)
+def test_a_changed_selector_never_gets_the_stored_answers(tmp_path, make, first, second):
+    options = {"seed": 1, "replicates": 20, "checkpoint": tmp_path / "checkpoint"}
+    whole = study(make(first), **options).counted
+    with pytest.raises(pr.InputError, match="other answers"):
+        study(make(second), **options)
+    pd.testing.assert_frame_equal(study(make(first), **options).counted, whole)
+
+
+def test_a_change_that_shows_in_one_replicate_only_is_noticed(tmp_path):
+    def unless(seeds):
+        return lambda x, y, seed: [] if seed in seeds else ["a"]
+
+    seen, options = [], {"seed": 1, "replicates": 40}
+    study(lambda x, y, seed: seen.append(seed) or [], **options)
+    study(unless([]), checkpoint=tmp_path / "checkpoint", **options)
+    with pytest.raises(pr.InputError, match="other answers"):
+        study(unless([seen[22]]), checkpoint=tmp_path / "checkpoint", **options)
+
+
+def test_an_unchanged_selector_repeats_only_a_few_replicates(tmp_path):
+    calls = []
+
+    def counting(x, y):
+        calls.append(1)
+        return ["a"]
+
+    for _ in range(2):
+        study(counting, seed=1, checkpoint=tmp_path / "checkpoint")
+    assert 100 < len(calls) <= 110
+
+
+def test_a_full_disk_leaves_the_finished_replicates_within_reach(tmp_path):
+    path, limits = tmp_path / "checkpoint", resource.getrlimit(resource.RLIMIT_FSIZE)
+    whole = study(seed=1).counted
+    resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
+    try:
+        with pytest.raises(pr.InputError, match="Make room") as stop:
+            study(seed=1, checkpoint=path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    kept = len(stop.value.partial.splits)
+    pd.testing.assert_frame_equal(
+        stop.value.partial.counted, study(seed=1, replicates=kept).counted
+    )
+    pd.testing.assert_frame_equal(study(seed=1, checkpoint=path).counted, whole)
 
 
 def test_someone_elses_file_is_refused_and_left_alone(tmp_path):

@@ -1,7 +1,9 @@
 """Serial, two-core and Dask runs give the same result, whatever dies on the way."""
 
+import importlib
 import os
 import signal
+import time
 from pathlib import Path
 
 import joblib
@@ -10,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pyrbridge as pr
-from pyrbridge.running.run import Run
+from pyrbridge.running.execution import Executor
 from tests.running.studies import FORMULA, FRAME, STUDIES, replicates
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains disagree")
@@ -67,9 +69,7 @@ def processes(parcel, item):
 
 def test_data_go_to_each_worker_once_and_r_starts_once(client, tmp_path):
     with on_dask():
-        seen = Run("probe", None, {}, engine="r").map(
-            "", processes, Parcel(tmp_path / "log"), range(60)
-        )
+        seen = Executor().map("", processes, Parcel(tmp_path / "log"), range(60))
     workers = {python for python, _ in seen}
     arrivals = [int(pid) for pid in (tmp_path / "log").read_text().split()]
     assert os.getpid() not in workers and len(set(seen)) == len(workers)
@@ -105,6 +105,38 @@ def test_a_killed_dask_worker_changes_nothing(client, tmp_path, engine, call):
     pd.testing.assert_frame_equal(
         survived.counted, pr.frequentist_pip(FORMULA, FRAME, **options).counted
     )
+
+
+def test_a_module_that_the_workers_lack_gives_their_error(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def select(x, y):\n    return ['a']\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    selector = importlib.import_module("only_here").select
+    with on_dask(), pytest.raises(ModuleNotFoundError, match="only_here"):
+        pr.frequentist_pip(FORMULA, FRAME, methods=selector, replicates=10)
+
+
+def deadly(caller, item):
+    assert os.getpid() != caller
+    if item == 9:
+        time.sleep(0.5)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return item
+
+
+@pytest.mark.parametrize("backend", ["dask", "loky"])
+def test_a_job_that_always_kills_its_process_is_an_error_that_keeps_the_rest(client, backend):
+    with joblib.parallel_config(backend, n_jobs=2), pytest.raises(pr.Error, match="kill") as stop:
+        Executor().map("", deadly, os.getpid(), range(10))
+    assert stop.value.finished and all(k == v for k, v in stop.value.finished.items())
+    client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize("backend", ["dask", "loky"])
+def test_rs_warnings_on_a_worker_reach_the_caller(client, backend):
+    selector = pr.RSelector('function(x, y) { warning("from afar"); 1 }')
+    for _ in range(2):
+        with joblib.parallel_config(backend, n_jobs=2), pytest.warns(pr.RWarning, match="afar"):
+            pr.frequentist_pip(FORMULA, FRAME, methods=selector, replicates=10)
 
 
 @pytest.mark.parametrize("where", ["serial", "threads", "dask"])

@@ -3,15 +3,12 @@ import sys
 import threading
 import time
 
+import joblib
 import pytest
 from threadpoolctl import threadpool_info
 
+from pyrbridge.running.execution import Executor
 from pyrbridge.running.job import raise_if_cancelled, report_progress
-from pyrbridge.running.run import Run
-
-
-def run(**options):
-    return Run("probe", None, {}, engine="native", **options)
 
 
 def python(code):
@@ -19,9 +16,16 @@ def python(code):
 
 
 def test_outputs_come_back_in_order_whichever_ends_first():
-    assert run(n_jobs=2).map("", lambda _, i: time.sleep(0.03 / i) or i, None, range(1, 7)) == [
-        *range(1, 7)
-    ]
+    assert Executor(n_jobs=2).map(
+        "", lambda _, i: time.sleep(0.03 / i) or i, None, range(1, 7)
+    ) == [*range(1, 7)]
+
+
+def test_joblibs_configured_number_of_cores_is_used():
+    together = threading.Barrier(4, timeout=20)
+    with joblib.parallel_config(n_jobs=4):
+        arrivals = Executor().map("", lambda *_: together.wait(), None, range(4))
+    assert sorted(arrivals) == [0, 1, 2, 3]
 
 
 def test_an_error_in_one_job_stops_the_others():
@@ -41,7 +45,7 @@ def test_an_error_in_one_job_stops_the_others():
             raise
 
     with pytest.raises(ZeroDivisionError):
-        run(n_jobs=2).map("", job, None, [0, 1])
+        Executor(n_jobs=2).map("", job, None, [0, 1])
     assert stopped.wait(10)
 
 
@@ -50,13 +54,13 @@ def test_blas_is_serial_inside_a_job_and_restored_after():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
     before = threads()
-    assert set(run().map("", threads, None, [0])[0]) == {1}
+    assert set(Executor().map("", threads, None, [0])[0]) == {1}
     assert threads() == before
 
 
 @pytest.mark.parametrize(("progress", "shown"), [(True, True), (False, False), (None, False)])
 def test_the_bar_shows_when_asked_for_and_not_in_a_log(capsys, progress, shown):
-    run(progress=progress).map("counting", lambda *_: report_progress(0.5), None, range(3))
+    Executor(progress=progress).map("counting", lambda *_: report_progress(0.5), None, range(3))
     assert ("counting: 100%" in capsys.readouterr().err) == shown
 
 
