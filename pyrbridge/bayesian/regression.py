@@ -7,18 +7,18 @@ import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.bayesian.model_space import ModelSpace
-from pyrbridge.design.aliasing import TOLERANCE
+from pyrbridge.design.aliasing import accurate_inverse, aliased_columns
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 
 # Cross-products lose about log10(inflation) digits. Past this, too few are left.
 MAX_INFLATION = 1e9
-LEAST_PIVOT = 0.1 / MAX_INFLATION  # a sweep takes a column with less than this left as dependent
+LEAST_PIVOT = 0.1 / MAX_INFLATION  # the sweep operator takes a smaller pivot as zero
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The k columns of `design.recoding` and then the response: centred, weighted, of length one.
+    """The design's k candidate columns and then the response: centred, weighted, of length one.
 
     Arrays are built on first use, and not sent to other processes.
     """
@@ -44,7 +44,7 @@ class Regression:
 
     @cached_property
     def _standardised(self) -> tuple[Floats, Floats, Floats]:
-        design, columns = self.design, self.design.recoding.matrix
+        design, columns = self.design, self.design.candidate_matrix
         data = np.empty((len(columns), columns.shape[1] + 1), order="F")
         data[:, :-1] = columns
         data[:, -1] = design.y if design.offset is None else design.y - design.offset
@@ -97,7 +97,7 @@ class Regression:
     def is_irregular(self) -> bool:
         """Whether a term's columns depend on the other terms, as with empty cells or nesting."""
         design, space = self.design, self.space
-        if design.column_aliased.any() or any(column.yields_to for column in design.pool):
+        if design.column_aliased.any() or design.structure.is_recoded:
             return True
         # Wide designs have not been searched for empty cells.
         return space.is_wide and any(
@@ -110,12 +110,7 @@ class Regression:
         """The inverse of the columns' cross-products, if it has digits to spare."""
         if self.space.is_wide or self.is_irregular:
             return None
-        try:
-            inverse = np.asarray(np.linalg.inv(self.gram[:-1, :-1]), float)
-        except np.linalg.LinAlgError:
-            return None
-        inflation = inverse.diagonal()
-        return inverse if ((inflation > 0.5) & (inflation < MAX_INFLATION)).all() else None
+        return accurate_inverse(self.gram[:-1, :-1], MAX_INFLATION)
 
     @property
     def needs_refits(self) -> bool:
@@ -124,33 +119,28 @@ class Regression:
 
     def columns_of(self, model: Bools) -> Ints | None:
         """The columns that `lm` would fit, or None for a model too large or singular to count."""
-        wanted = model[self.design.recoding.assign]
+        structure, most = self.design.structure, self.space.most_columns
+        if structure.is_recoded:
+            columns = structure.model_columns(model.nonzero()[0].tolist())
+        else:
+            columns = model[structure.candidate_terms].nonzero()[0]
         if self.is_irregular:
-            columns = np.flatnonzero(wanted & ~(self._yields_to @ model))
-            while (position := self._first_dependent(columns)) is not None:
-                columns = np.delete(columns, position)
-            return columns if len(columns) <= self.space.most_columns else None
-        columns = wanted.nonzero()[0]
-        if self.space.is_wide and (
-            len(columns) > self.space.most_columns or self._first_dependent(columns) is not None
-        ):
+            if aliased := self._aliased(columns):
+                columns = np.delete(columns, aliased)
+            return columns if len(columns) <= most else None
+        if self.space.is_wide and (len(columns) > most or self._aliased(columns)):
             return None
         return columns
 
-    @cached_property
-    def _yields_to(self) -> Bools:
-        recoding = self.design.recoding
-        return recoding.yields_to & (np.arange(len(self.design.terms)) < recoding.assign[:, None])
-
-    def _first_dependent(self, columns: Ints) -> int | None:
+    def _aliased(self, columns: Ints) -> list[int]:
+        """The positions in `columns` of those that `lm` would leave out."""
         from scipy.linalg.lapack import dpotrf
 
         # Cross-products are far quicker, and enough to show that nothing is near to dependent.
-        factor, failed = dpotrf(self.gram[columns[:, None], columns])
-        if not failed and factor.diagonal().min(initial=1.0) > 1e-3:
-            return None
-        left = np.abs(self.triangle(columns).diagonal())
-        return next(iter(np.flatnonzero(left < TOLERANCE).tolist()), None)
+        cholesky, failed = dpotrf(self.gram[columns[:, None], columns])
+        if not failed and cholesky.diagonal().min(initial=1.0) > 1e-3:
+            return []
+        return aliased_columns(self.triangle(columns))
 
     def triangle(self, columns: Ints) -> Floats:
         """R of the QR factorisation of those columns."""

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import Literal
 
 import numpy as np
 
 from pyrbridge.arrays import Floats
 from pyrbridge.errors import InputError, listing
+
+AliasingRule = Literal["linear", "duplicates"]
 
 TOLERANCE = 1e-7  # lm's: what is left of a column, as a share of its length
 _SAFE_INFLATION = 1e8  # below this, cross-products have the digits to prove full rank
@@ -14,13 +17,13 @@ _LARGEST, _SMALLEST = 1e100, 1e-100
 
 
 def find_aliased(
-    matrix: Floats, centres: Floats, names: Sequence[str], intercept: bool, linear: bool
+    matrix: Floats, centres: Floats, names: Sequence[str], intercept: bool, rule: AliasingRule
 ) -> dict[int, str]:
     """The reason for each aliased column of the centred `matrix`.
 
-    Unless `linear`, or when the columns outnumber the rows, only constants and copies count.
+    By the rule "duplicates", or if columns outnumber rows, only constants and copies count.
     """
-    rows = len(matrix)
+    rows, linear = len(matrix), rule == "linear"
     high, low = matrix.max(axis=0), matrix.min(axis=0)
     size = np.maximum(high, -low)
     rounding = 4 * np.finfo(float).eps * np.abs(centres)
@@ -56,9 +59,9 @@ def _copies(
     direction = np.random.default_rng(0).standard_normal(len(matrix))
     direction /= np.abs(direction).sum()
     scale = np.maximum(matrix.max(axis=0), -matrix.min(axis=0)) if size is None else size
-    marks = np.abs(direction @ matrix)[live] / scale[live]
-    order = np.argsort(marks)
-    breaks = np.flatnonzero(np.diff(marks[order]) > 1e-12) + 1
+    projections = np.abs(direction @ matrix)[live] / scale[live]
+    order = np.argsort(projections)
+    breaks = np.flatnonzero(np.diff(projections[order]) > 1e-12) + 1
 
     def same(i: int, j: int) -> bool:
         if size is None:
@@ -84,11 +87,20 @@ def _clearly_independent(matrix: Floats, live: np.ndarray) -> bool:
     if len(live) < len(products):
         products = products[np.ix_(live, live)]
     lengths = np.sqrt(products.diagonal())
+    return accurate_inverse(products / lengths / lengths[:, None], _SAFE_INFLATION) is not None
+
+
+def accurate_inverse(products: Floats, max_inflation: float) -> Floats | None:
+    """The inverse of the cross-products of columns of length one.
+
+    It is None unless every variance inflation factor is below `max_inflation`.
+    """
     try:
-        inflation = np.linalg.inv(products / lengths / lengths[:, None]).diagonal()
+        inverse = np.asarray(np.linalg.inv(products), float)
     except np.linalg.LinAlgError:
-        return False
-    return bool(inflation.min() > 0.5 and inflation.max() < _SAFE_INFLATION)
+        return None
+    inflation = inverse.diagonal()
+    return inverse if ((inflation > 0.5) & (inflation < max_inflation)).all() else None
 
 
 def _triangle(matrix: Floats, live: np.ndarray, intercept: bool) -> Floats:
@@ -103,26 +115,38 @@ def _triangle(matrix: Floats, live: np.ndarray, intercept: bool) -> Floats:
     return triangle
 
 
-def _dependent(triangle: Floats, live: np.ndarray, names: Sequence[str]) -> dict[int, str]:
-    """Gram-Schmidt from left to right, passing over the columns of which too little is left."""
-    unit = (triangle / np.linalg.norm(triangle, axis=0)).T
-    basis = np.zeros_like(unit)
-    kept: list[int] = []
-    lost: list[int] = []
-    for j, column in enumerate(unit):
-        earlier, left = basis[: len(kept), : j + 1], column[: j + 1]
-        for _ in range(2):  # twice is enough for full accuracy
+def aliased_columns(triangle: Floats) -> list[int]:
+    """lm's test: the columns of which less than `TOLERANCE` is new, given the earlier ones kept.
+
+    `triangle` is R of the QR factorisation of columns of length one. Its diagonal is what is new in
+    each column up to the first aliased one. From there, Gram-Schmidt takes over.
+    """
+    small = np.flatnonzero(np.abs(triangle.diagonal()) < TOLERANCE)
+    first = int(small[0]) if len(small) else min(triangle.shape)
+    rest = triangle[first:, first:].T
+    basis, rank, aliased = np.zeros(rest.shape), 0, []
+    for j, column in enumerate(rest):
+        earlier, left = basis[:rank, : j + 1], column[: j + 1]
+        for _ in range(2 if rank else 0):  # twice is enough for full accuracy
             left = left - (earlier @ left) @ earlier
-        length = np.linalg.norm(left)
+        length = np.sqrt(left @ left)
         if length < TOLERANCE:
-            lost.append(j)
+            aliased.append(first + j)
         else:
-            basis[len(kept), : j + 1] = left / length
-            kept.append(j)
+            basis[rank, : j + 1] = left / length
+            rank += 1
+    return aliased
+
+
+def _dependent(triangle: Floats, live: np.ndarray, names: Sequence[str]) -> dict[int, str]:
+    """Each aliased column, with the earlier columns that it is a combination of."""
+    unit = triangle / np.linalg.norm(triangle, axis=0)
+    lost = aliased_columns(unit)
     if not lost:
         return {}
-    spanning = basis[: len(kept)]
-    weights = np.linalg.solve(spanning @ unit[kept].T, spanning @ unit[lost].T)
+    kept = np.delete(np.arange(len(live)), lost)
+    joint = np.asarray(np.linalg.qr(unit[:, [*kept, *lost]], mode="r"))[: len(kept)]
+    weights = np.linalg.solve(joint[:, : len(kept)], joint[:, len(kept) :])
     reasons = {}
     for j, weight in zip(lost, np.abs(weights.T), strict=True):
         partners = [names[live[kept[i]]] for i in np.flatnonzero(weight > 1e-5) if kept[i] < j]

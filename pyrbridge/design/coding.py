@@ -1,218 +1,164 @@
-"""Terms to columns: R's treatment coding, in the full model and in every smaller one.
+"""What a design learns from its rows: shifts, centres, and which terms are aliased."""
 
-R leaves a factor's baseline out of a term when an earlier term holds all the term's other
-variables. Without an intercept, the first factor of the model keeps its baseline regardless.
-"""
-
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, product
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.design.formula.terms import Term
+from pyrbridge.arrays import Bools, Floats
+from pyrbridge.design.aliasing import AliasingRule, find_aliased
+from pyrbridge.design.columns import fill
+from pyrbridge.design.shifts import inherit_shifts, learn_shifts
+from pyrbridge.design.structure import TermStructure
 from pyrbridge.design.variables import Variable
-from pyrbridge.errors import InputError, LimitError
-
-MAX_COLUMNS = 50_000
-MAX_CELLS = 500_000_000
-# lm gives up on a column that is within 1e-7 of the others; products of variables whose means
-# are together this many spreads from zero are about to be.
-_FAR_FROM_ZERO = 1e6
+from pyrbridge.storage.codec import Storable
 
 
-class Column(NamedTuple):
-    """A product of `pieces`: (column of the values, level or -1 for a number, shift)."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Coding(Storable, tag="design.coding"):
+    """From a model frame to centred columns."""
 
-    name: str
-    term: int
-    pieces: tuple[tuple[int, int, float], ...]
-    yields_to: frozenset[int] = frozenset()
+    structure: TermStructure  # of the terms that are not aliased
+    centres: Floats  # [K], of the structure's candidate columns
+    column_aliased: Bools  # [k]: the full model's columns that add nothing, such as empty cells
+    all_terms: tuple[str, ...]  # the aliased ones too
+    aliased: dict[str, str]  # the reason why each term was removed
+    aliasing: AliasingRule
+    unsplit: TermStructure | None  # the formula's terms, if each column was made a term of its own
 
-    @property
-    def in_full_model(self) -> bool:
-        return not self.yields_to or min(self.yields_to) > self.term
+    def candidate_matrix(self, values: Floats) -> Floats:
+        """[n, K]: the centred candidate columns of the model frame `values`, in Fortran order."""
+        matrix = fill(values, self.structure.candidates)
+        matrix -= self.centres
+        return matrix
 
+    def split_values(self, values: Floats) -> Floats:
+        """The model frame of `structure`, from that of `unsplit`."""
+        if self.unsplit is None:
+            return values
+        by_name = {column.name: column for column in self.unsplit.candidates}
+        return fill(values, [by_name[variable.name] for variable in self.structure.variables])
 
-@dataclass(frozen=True, eq=False)
-class Recoding:
-    """The columns of every model that can be made of a design's terms.
-
-    Take terms that respect marginality, in R's order (by degree). The model has the columns j
-    whose term is among them and for which no earlier term t has `yields_to[j, t]`.
-    """
-
-    matrix: Floats
-    columns: tuple[str, ...]
-    centres: Floats
-    assign: Ints
-    yields_to: Bools
-
-
-def starts_of(variables: Sequence[Variable]) -> list[int]:
-    """Where each variable's columns begin in the values, and at the end their number."""
-    return [0, *accumulate(len(variable.parts) for variable in variables)]
-
-
-def term_label(variables: Sequence[Variable], term: Term) -> str:
-    if len(term) == 1:
-        return variables[term[0]].name
-    return ":".join(variables[v].in_formula for v in term)
-
-
-def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise LimitError(
-            f"The model matrix would have {rows:,} rows and at least {columns:,} columns. The "
-            f"limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Use fewer rows, "
-            "interactions or levels."
+    def inherited_by(self, smaller: TermStructure) -> "Coding":
+        """The coding of some of the terms, with nothing learnt anew, as held-out rows need."""
+        smaller = inherit_shifts(smaller)
+        known = dict(zip(self.structure.candidate_names, self.centres, strict=True))
+        return replace(
+            self,
+            structure=smaller,
+            centres=np.array([known.get(name, 0.0) for name in smaller.candidate_names]),
+            column_aliased=np.zeros(len(smaller.full_model), bool),
+            all_terms=smaller.labels,
+            aliased={},
         )
 
 
-def lay_out(
-    variables: Sequence[Variable], terms: Sequence[Term], intercept: bool, rows: int
-) -> list[Column]:
-    """Every column that any model of these terms can have, term by term."""
-    starts = starts_of(variables)
-    baselines = _Baselines(variables, terms, intercept)
-    columns: list[Column] = []
-    for t, term in enumerate(terms):
-        first = variables[term[0]]
-        if len(term) == 1 and not first.is_factor:
-            for i, part in enumerate(first.parts):
-                columns.append(Column(first.name + part, t, ((starts[term[0]] + i, -1, 0.0),)))
-            continue
-        choices = []
-        for v in term:
-            variable, start = variables[v], starts[v]
-            name = variable.name if len(term) == 1 else variable.in_formula
-            if variable.is_factor:
-                own = [
-                    Column(name + x, t, ((start, i, 0.0),)) for i, x in enumerate(variable.levels)
-                ]
-                rivals = baselines.rivals(t, v)
-                own[:1] = [] if rivals is None else [own[0]._replace(yields_to=rivals)]
-            else:
-                parts = enumerate(variable.parts)
-                own = [Column(name + x, t, ((start + i, -1, variable.shift),)) for i, x in parts]
-            choices.append(own)
-        check_size(rows, len(columns) + prod(map(len, choices)))
-        for backwards in product(*reversed(choices)):  # R varies the first variable fastest
-            names, _, pieces, rival_sets = zip(*reversed(backwards), strict=True)
-            columns.append(
-                Column(":".join(names), t, sum(pieces, ()), frozenset().union(*rival_sets))
-            )
-    check_size(rows, len(columns))
-    plain = {term for term in terms if len(term) == 1 and not variables[term[0]].is_factor}
-    if len({column.name for column in columns}) < len(columns):
-        order = sorted(range(len(columns)), key=lambda j: terms[columns[j].term] not in plain)
-        for j, name in zip(order, make_unique([columns[j].name for j in order]), strict=True):
-            columns[j] = columns[j]._replace(name=name)
-    return columns
+class Learnt(NamedTuple):
+    """A coding, with the model frame and the candidate matrix of the rows that it came from."""
+
+    coding: Coding
+    values: Floats
+    matrix: Floats
 
 
-def make_unique(names: Sequence[str]) -> list[str]:
-    """Number the repeats as R's `make.unique` does: the dummy g1 beside a column g1 is g1.1."""
-    taken, repeats, unique = set(names), Counter[str](), []
-    for name in names:
-        spelling = name
-        if name in repeats:
-            while spelling in taken:
-                repeats[name] += 1
-                spelling = f"{name}.{repeats[name]}"
-        repeats[name] += 0
-        taken.add(spelling)
-        unique.append(spelling)
-    return unique
+def learn_coding(
+    structure: TermStructure,
+    values: Floats,
+    aliasing: AliasingRule,
+    *,
+    split: bool = False,
+    remove_aliased: bool = True,
+    unsplit: TermStructure | None = None,
+    earlier: Coding | None = None,
+) -> Learnt:
+    """Centre the columns of the model frame `values`, and remove terms that add nothing.
 
-
-class _Baselines:
-    def __init__(self, variables: Sequence[Variable], terms: Sequence[Term], intercept: bool):
-        self.variables, self.terms, self.intercept = variables, terms, intercept
-        self.present = set(terms)
-        self.holding: dict[int, set[int]] = defaultdict(set)
-        for t, term in enumerate(terms):
-            for v in term:
-                self.holding[v].add(t)
-        self.with_factor = {
-            t for v, held in self.holding.items() if variables[v].is_factor for t in held
-        }
-
-    def rivals(self, t: int, factor: int) -> frozenset[int] | None:
-        """The terms that, coming earlier, cost term t the factor's baseline. None if one must."""
-        term = self.terms[t]
-        rest = tuple(v for v in term if v != factor)
-        always_covered = not rest or rest in self.present
-        may_be_first = not self.intercept and not any(self.variables[v].is_factor for v in rest)
-        if always_covered and not may_be_first:
-            return None
-
-        def can_precede(others: set[int]) -> frozenset[int]:
-            return frozenset(s for s in others if s != t and len(self.terms[s]) <= len(term))
-
-        if always_covered:
-            return can_precede(self.with_factor)
-        covering = can_precede(set.intersection(*(self.holding[v] for v in rest)))
-        if not may_be_first:
-            return covering
-        if covering - self.with_factor and can_precede(self.with_factor) - covering:
-            raise InputError(
-                f"Without an intercept, R's coding of {term_label(self.variables, term)!r} would "
-                "depend on pairs of other terms, which is not supported. Keep the intercept, or "
-                f"add the term {term_label(self.variables, rest)!r}."
-            )
-        return covering & self.with_factor
-
-
-def fill(values: Floats, columns: Sequence[Column]) -> Floats:
-    """The uncentred columns, in a new array in Fortran order."""
-    matrix = np.empty((len(values), len(columns)), order="F")
-    with np.errstate(all="ignore"):  # an overflow is reported with the column's name later
-        for out, column in zip(matrix.T, columns, strict=True):
-            for i, (position, level, shift) in enumerate(column.pieces):
-                piece = values[:, position]
-                piece = piece == level if level >= 0 else piece - shift if shift else piece
-                if i:
-                    out *= piece
-                else:
-                    out[:] = piece
-    return matrix
-
-
-def shiftable(terms: Sequence[Term], intercept: bool) -> set[int]:
-    """The variables whose origin changes no model that respects marginality."""
-    present = {*terms, *([()] if intercept else [])}
-    tied = {v for term in terms for v in term if tuple(u for u in term if u != v) not in present}
-    return {v for term in terms for v in term} - tied
-
-
-def with_shifts(
-    variables: Sequence[Variable], terms: Sequence[Term], intercept: bool, values: Floats
-) -> tuple[Variable, ...]:
-    """Move to their means the variables whose products would otherwise lose all precision."""
-    interactions = [term for term in terms if len(term) > 1]
-    starts = starts_of(variables)
-    means, distances = {}, {}
-    for v in {v for term in interactions for v in term}:
-        if not variables[v].levels and len(variables[v].parts) == 1:
-            with np.errstate(all="ignore"):
-                means[v], spread = float(values[:, starts[v]].mean()), values[:, starts[v]].std()
-                distances[v] = max(1.0, float(abs(means[v]) / spread)) if spread else 1.0
-    far = {
-        v
-        for term in interactions
-        if prod(distances.get(v, 1.0) for v in term) > _FAR_FROM_ZERO
-        for v in term
-        if distances.get(v, 1.0) > _FAR_FROM_ZERO ** (1 / len(term))
-    }
-    far = far and far & shiftable(terms, intercept)
-    return tuple(
-        replace(variable, shift=means[v] if v in far else 0.0)
-        if v in far or variable.shift
-        else variable
-        for v, variable in enumerate(variables)
+    `split` first makes each column a term; `unsplit` says that this was done before. Terms that an
+    `earlier` coding of the same structure removed stay on record.
+    """
+    all_terms = earlier.all_terms if earlier else structure.labels
+    removed = dict(earlier.aliased) if earlier else {}
+    if split and not is_split(structure):
+        unsplit = learn_shifts(structure, values)
+        structure, all_terms = _split_terms(unsplit, all_terms)
+        values = fill(values, [unsplit.candidates[j] for j in unsplit.full_model])
+    while True:
+        structure = learn_shifts(structure, values)
+        matrix, centres = _centred(structure, values)
+        reasons = find_aliased(
+            full_model_matrix(structure, matrix),
+            centres[structure.full_model],
+            structure.columns,
+            structure.intercept,
+            aliasing,
+        )
+        column_aliased = np.zeros(len(structure.full_model), bool)
+        column_aliased[list(reasons)] = True
+        live = set(structure.assign[~column_aliased].tolist())
+        if len(live) == len(structure.labels) or not remove_aliased:
+            break
+        removed |= _reasons_by_term(structure, reasons, live)
+        del matrix  # so that no more than two copies of the data exist at once
+        # R may code the remaining terms differently, so they are checked again.
+        structure, needed = structure.subset(sorted(live))
+        values = values.T[needed].T
+    coding = Coding(
+        structure=structure,
+        centres=centres,
+        column_aliased=column_aliased,
+        all_terms=all_terms,
+        aliased={term: removed[term] for term in all_terms if term in removed},
+        aliasing=aliasing,
+        unsplit=unsplit,
     )
+    return Learnt(coding, values, matrix)
+
+
+def full_model_matrix(structure: TermStructure, candidate_matrix: Floats) -> Floats:
+    """[n, k] from [n, K], without a copy if they are the same."""
+    if len(structure.full_model) == len(structure.candidates):
+        return candidate_matrix
+    return np.asfortranarray(candidate_matrix[:, structure.full_model])
+
+
+def is_split(structure: TermStructure) -> bool:
+    """Whether each term is one numeric column."""
+    return structure.columns == structure.labels and not structure.interacting
+
+
+def _centred(structure: TermStructure, values: Floats) -> tuple[Floats, Floats]:
+    matrix = fill(values, structure.candidates)
+    with np.errstate(all="ignore"):
+        centres = matrix.mean(axis=0) if structure.intercept else np.zeros(matrix.shape[1])
+        matrix -= centres
+    return matrix, centres
+
+
+def _reasons_by_term(
+    structure: TermStructure, reasons: dict[int, str], live: set[int]
+) -> dict[str, str]:
+    found: dict[int, set[str]] = {}
+    for j, reason in reasons.items():
+        found.setdefault(int(structure.assign[j]), set()).add(reason)
+    return {
+        structure.labels[t]: own.pop() if len(own) == 1 else "collinear with earlier terms"
+        for t, own in found.items()
+        if t not in live
+    }
+
+
+def _split_terms(
+    structure: TermStructure, all_terms: Sequence[str]
+) -> tuple[TermStructure, tuple[str, ...]]:
+    """A term for each column of the full model, and `all_terms` with those in their places."""
+    own: dict[str, list[str]] = {}
+    for name, t in zip(structure.columns, structure.assign.tolist(), strict=True):
+        own.setdefault(structure.labels[t], []).append(name)
+    split = TermStructure(
+        labels=structure.columns,
+        members=tuple((j,) for j in range(len(structure.columns))),
+        variables=tuple(Variable(name) for name in structure.columns),
+        intercept=structure.intercept,
+    )
+    return split, tuple(name for term in all_terms for name in own.get(term, [term]))

@@ -5,36 +5,44 @@ from dataclasses import replace
 import numpy as np
 
 from pyrbridge.arrays import Floats, Ints
-from pyrbridge.design.coding import make_unique, starts_of
+from pyrbridge.design.coding import learn_coding
+from pyrbridge.design.columns import make_unique
 from pyrbridge.design.design import Design
-from pyrbridge.design.settle import settle
+from pyrbridge.design.response import CONTINUOUS_FAMILY
 
 
-def with_shadows(design: Design, block: Ints, order: Ints) -> tuple[Design, list[str]]:
-    """Add the `block` of terms again, on the rows in `order`. Return the shadows' labels too."""
-    used = sorted({v for t in block for v in design.members[t]})
+def with_permuted_copies(design: Design, terms: Ints, order: Ints) -> tuple[Design, list[str]]:
+    """Add those terms again, with their rows in `order`. Return the copies' labels too."""
+    structure, coding = design.structure, design.recipe.coding
+    used = structure.variables_of(terms)
     copy_of = {v: len(design.predictors) + i for i, v in enumerate(used)}
-    wanted = [f"noise({design.terms[t]})" for t in block]
-    labels = make_unique([*design.terms, *wanted])[len(design.terms) :]
+    wanted = [f"noise({design.terms[t]})" for t in terms]
+    added = make_unique([*design.terms, *wanted])[len(design.terms) :]
+    labels = [*design.terms, *added]
     copies = [replace(design.predictors[v], name=f"noise({design.variables[v]})") for v in used]
-    members = [*design.members, *(tuple(copy_of[v] for v in design.members[t]) for t in block)]
+    members = [*design.members, *(tuple(copy_of[v] for v in design.members[t]) for t in terms)]
     by_degree = sorted(range(len(members)), key=lambda t: len(members[t]))
-    terms = tuple([*design.terms, *labels][t] for t in by_degree)
-    starts = starts_of(design.predictors)
-    columns = [j for v in used for j in range(starts[v], starts[v + 1])]
     wider = replace(
-        design,
-        terms=terms,
-        all_terms=terms,
-        aliased={},
+        structure,
+        labels=tuple(labels[t] for t in by_degree),
         members=tuple(members[t] for t in by_degree),
-        predictors=(*design.predictors, *copies),
-        values=np.concatenate([design.values.T, design.values.T[columns][:, order]]).T,
-        settled=False,
+        variables=(*design.predictors, *copies),
     )
-    return settle(wider), list(labels)
+    columns = design.values.T
+    values = np.concatenate([columns, columns[structure.frame_positions(used)][:, order]]).T
+    learnt = learn_coding(wider, values, coding.aliasing, unsplit=coding.unsplit)
+    return Design.from_learnt(learnt, design.recipe, design.data, design.observed), added
+
+
+with_shadows = with_permuted_copies  # SHIM
 
 
 def with_numeric_response(design: Design, y: Floats) -> Design:
     """The same terms and rows with the Gaussian response `y`, and no offset."""
-    return replace(design, family="gaussian", y=y, offset=None, offsets=(), outcome=None)
+    response = replace(design.recipe.response, family=CONTINUOUS_FAMILY.name, variable=None)
+    return replace(
+        design,
+        recipe=replace(design.recipe, response=response, offsets=()),
+        data=replace(design.data, offset=None),
+        observed=replace(design.observed, y=y),
+    )

@@ -1,19 +1,13 @@
 """Terms' labels, and the terms that a user's spelling names."""
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
 
-from pyrbridge.design.coding import term_label
+from pyrbridge.design.columns import term_label
 from pyrbridge.design.formula.deparse import deparse
 from pyrbridge.design.formula.terms import Term, expand
 from pyrbridge.design.variables import Variable
 from pyrbridge.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from pyrbridge.design.design import Design
 
 
 def distinct_labels(variables: Sequence[Variable], terms: Sequence[Term]) -> tuple[str, ...]:
@@ -27,28 +21,36 @@ def distinct_labels(variables: Sequence[Variable], terms: Sequence[Term]) -> tup
     return tuple(labels)
 
 
-def find_terms(design: Design, names: str | Iterable[str], option: str) -> list[int]:
+def find_terms(
+    names: str | Iterable[str],
+    option: str,
+    labels: Sequence[str],
+    terms: Sequence[Term],
+    variables: Sequence[Variable],
+    aliased: Mapping[str, str],
+) -> list[int]:
+    """Positions in `labels` of the terms that the user gave as `option`."""
     if not isinstance(names, Iterable):
         raise InputError(f"{option}={names!r} must be a term's name or a list of them.")
-    positions = {label: t for t, label in enumerate(design.terms)}
+    positions = {label: t for t, label in enumerate(labels)}
     found = []
     for name in [names] if isinstance(names, str) else map(str, names):
-        if name in design.aliased:
+        if name in aliased:
             raise InputError(
-                f"{option} names {name!r}, which was removed ({design.aliased[name]}). "
+                f"{option} names {name!r}, which was removed ({aliased[name]}). "
                 "Leave it out, or put it earlier in the formula."
             )
-        position = positions[name] if name in positions else _respelt(design, name)
+        position = positions[name] if name in positions else _respelt(name, terms, variables)
         if position is None:
             raise InputError(
                 f"{option} names {name!r}, which is not a term of the model. "
-                f"The terms are {listing(design.terms, 20)}."
+                f"The terms are {listing(labels, 20)}."
             )
         found.append(position)
     return list(dict.fromkeys(found))
 
 
-def _respelt(design: Design, name: str) -> int | None:
+def _respelt(name: str, terms: Sequence[Term], variables: Sequence[Variable]) -> int | None:
     """Match by variables, so that order, spacing and backticks do not matter."""
     try:
         formula = expand("~" + name, ())
@@ -56,8 +58,8 @@ def _respelt(design: Design, name: str) -> int | None:
         wanted = {deparse(formula.variables[v]) for v in term}
     except ValueError:
         wanted = set(name.split(":"))
-    for t, members in enumerate(design.members):
-        variables = [design.predictors[v] for v in members]
-        if wanted in ({v.in_formula for v in variables}, {v.name for v in variables}):
+    for t, members in enumerate(terms):
+        own = [variables[v] for v in members]
+        if wanted in ({v.in_formula for v in own}, {v.name for v in own}):
             return t
     return None

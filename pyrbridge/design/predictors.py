@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyrbridge.arrays import Floats, Ints
-from pyrbridge.design.design import Design
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.errors import InputError
 
 Subset = tuple[int, ...]  # positions in `Predictors.terms`
@@ -55,7 +55,7 @@ class Predictors:
         return np.array(columns, float).T, np.array(owners), names
 
 
-def predictors_of(design: Design) -> Predictors:
+def predictors_of(design: CodedRows) -> Predictors:
     if not design.variables:
         raise InputError("There is no predictor that varies. Give at least one.")
     names, levels, owner = [], [], []

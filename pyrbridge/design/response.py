@@ -1,28 +1,58 @@
 """The response and its family."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.aliasing import check_magnitudes
+from pyrbridge.design.data import ResponseData
 from pyrbridge.design.formula.deparse import quote
 from pyrbridge.design.formula.parser import parse
 from pyrbridge.design.formula.table import Table
 from pyrbridge.design.formula.values import Value, as_factor, recode, used_levels
-from pyrbridge.design.variables import Evaluated, Variable, compute, refuse_numbers_as_text
+from pyrbridge.design.variables import (
+    Evaluated,
+    Variable,
+    check_complete,
+    compute,
+    refuse_numbers_as_text,
+)
 from pyrbridge.errors import InputError, listing
+from pyrbridge.families import Family, find_family
+from pyrbridge.storage.codec import Storable
+
+# What is assumed when the user names no family.
+CONTINUOUS_FAMILY, _BINARY_FAMILY = find_family("gaussian"), find_family("binomial")
 
 
-class Response(NamedTuple):
-    """`levels` are the two values that became 0 and 1, if there were such."""
+@dataclass(frozen=True, kw_only=True)
+class ResponseCoding(Storable, tag="design.response"):
+    """How the response is computed and coded, so that new rows can follow."""
 
+    name: str
     family: str
-    y: Floats
-    trials: Floats | None = None
-    levels: tuple[str, ...] = ()
+    # Its `levels` are the two values that became 0 and 1, if there were such. It is None for a
+    # response that the package derived, which no table holds.
+    variable: Variable | None
     event: str | None = None
+
+    def read(self, table: Table, y: Any) -> ResponseData:
+        """The response of new rows: `y`, or else computed from `table`."""
+        if self.variable is None:
+            raise InputError(f"The response {self.name!r} was derived, so new rows have none.")
+        if y is None:
+            if absent := [name for name in self.variable.inputs() if name not in table]:
+                raise InputError(f"The new data lacks the response {listing(absent)}. Add it.")
+            value = self.variable.on_new_rows(table)
+        else:
+            value = read_y(y, table)[1]
+            check_complete(value, self.name)
+        if value.kind == "matrix":
+            return _proportions(value, self.name)
+        return ResponseData(self.variable.code(value).copy())
 
 
 def read_y(y: Any, table: Table) -> Evaluated:
@@ -46,30 +76,58 @@ def read_y(y: Any, table: Table) -> Evaluated:
     return Variable(name), value
 
 
-def read_response(value: Value, name: str, family: str | None, weighted: bool) -> Response:
+def learn_response(
+    variable: Variable, value: Value, family: Family | None, weighted: bool
+) -> tuple[ResponseCoding, ResponseData]:
     """Check a complete, finite response against `family`, or infer the family."""
-    response = _read(value, name, family, weighted)
-    if response.y.min() == response.y.max():
+    name, event = variable.name, None
+    if value.kind == "matrix":
+        family = family or _BINARY_FAMILY
+        if family.response != "proportion":
+            raise InputError(f"The response {name!r} has several columns: use family='binomial'.")
+        observed = _proportions(value, name)
+    elif value.kind == "number" and not _is_binary(value.data, name, family, weighted):
+        family, observed = family or CONTINUOUS_FAMILY, ResponseData(value.data.copy())
+    else:
+        variable = replace(variable, levels=_two_levels(value, name))
+        event = "True" if value.kind == "logical" else variable.levels[-1]
+        family = family or _BINARY_FAMILY
+        observed = ResponseData(recode(as_factor(value), variable.levels))
+    _check_values(observed.y, name, family)
+    return ResponseCoding(name=name, family=family.name, variable=variable, event=event), observed
+
+
+def _check_values(y: Floats, name: str, family: Family) -> None:
+    if y.min() == y.max():
         raise InputError(f"The response {name!r} is constant, so there is nothing to explain.")
-    check_magnitudes(np.abs(response.y).max(keepdims=True), [name])
-    if response.family == "gamma" and response.y.min() <= 0:
-        raise InputError(
-            f"family='gamma' needs a positive response, but {name!r} goes down to "
-            f"{response.y.min():g}. Choose another family."
-        )
-    if response.family == "poisson" and not _are_counts(response.y):
-        raise InputError(
-            f"family='poisson' needs counts, but the response {name!r} has negative or fractional "
-            "values. For a rate, model the count with offset(log(exposure))."
-        )
-    return response
+    check_magnitudes(np.abs(y).max(keepdims=True), [name])
+    match family.response:
+        case "real" | "proportion":  # proportions were checked as they were coded
+            pass
+        case "positive":
+            if y.min() <= 0:
+                raise InputError(
+                    f"family={family.name!r} needs a positive response, but {name!r} goes down to "
+                    f"{y.min():g}. Choose another family."
+                )
+        case "count":
+            if not _are_counts(y):
+                raise InputError(
+                    f"family={family.name!r} needs counts, but the response {name!r} has negative "
+                    "or fractional values. For a rate, model the count with offset(log(exposure))."
+                )
+        case kind:
+            raise InputError(
+                f"family={family.name!r} needs a {kind} response, which a formula cannot supply. "
+                "Choose another family."
+            )
 
 
 def _are_counts(data: Floats) -> bool:
     return bool(data.min() >= 0 and np.abs(data - np.round(data)).max() < 1e-7)
 
 
-def proportions(value: Value, name: str) -> Response:
+def _proportions(value: Value, name: str) -> ResponseData:
     """Successes and failures as a proportion of trials."""
     if value.data.shape[1] != 2 or not _are_counts(value.data):
         raise InputError(
@@ -77,29 +135,30 @@ def proportions(value: Value, name: str) -> Response:
             "cbind(successes, failures)."
         )
     trials = value.data.sum(axis=1)
-    return Response("binomial", value.data[:, 0] / np.maximum(trials, 1), trials)
+    return ResponseData(value.data[:, 0] / np.maximum(trials, 1), trials)
 
 
-def _read(value: Value, name: str, family: str | None, weighted: bool) -> Response:
-    if value.kind == "matrix":
-        if family not in (None, "binomial"):
-            raise InputError(f"The response {name!r} has several columns: use family='binomial'.")
-        return proportions(value, name)
-    if value.kind == "number":
-        low, high = value.data.min(), value.data.max()
-        two_valued = np.all((value.data == low) | (value.data == high))
-        if family not in (None, "binomial") or (family is None and not two_valued):
-            return Response(family or "gaussian", value.data.copy())
-        fractions = low >= 0 and high <= 1 and np.any(value.data % 1)
-        if family and fractions and weighted:
-            return Response("binomial", value.data.copy())
-        if not two_valued:
-            raise InputError(
-                f"family='binomial' needs a response with two values, but {name!r} has more. Use "
-                "cbind(successes, failures), or proportions with the trials as weights."
-            )
-    factor = as_factor(value)
-    levels = used_levels(factor)
+def _is_binary(numbers: Floats, name: str, family: Family | None, weighted: bool) -> bool:
+    """Whether the numbers stand for two categories, rather than for themselves."""
+    low, high = numbers.min(), numbers.max()
+    two_valued = bool(np.all((numbers == low) | (numbers == high)))
+    if family is None:
+        return two_valued
+    if family.response != "proportion":
+        return False
+    if weighted and low >= 0 and high <= 1 and np.any(numbers % 1):
+        return False
+    if not two_valued:
+        raise InputError(
+            f"family={family.name!r} needs a response with two values, but {name!r} has more. Use "
+            "cbind(successes, failures), or proportions with the trials as weights."
+        )
+    return True
+
+
+def _two_levels(value: Value, name: str) -> tuple[str, ...]:
+    """The levels of a binary response, with the event last."""
+    levels = used_levels(as_factor(value))
     if len(levels) > 2:
         if value.kind == "text":
             refuse_numbers_as_text(value, name)
@@ -109,5 +168,4 @@ def _read(value: Value, name: str, family: str | None, weighted: bool) -> Respon
         )
     if value.kind == "text":
         levels = tuple(sorted(levels, key=str.casefold))  # "no" comes before "Yes"
-    event = "True" if value.kind == "logical" else levels[-1]
-    return Response(family or "binomial", recode(factor, levels), None, levels, event)
+    return levels

@@ -2,41 +2,40 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pyrbridge.design.coding import starts_of
-from pyrbridge.design.design import Design
+from pyrbridge.arrays import Floats
+from pyrbridge.design.coding import Coding
 
 
-def r_model(design: Design) -> dict[str, Any]:
+def r_model(coding: Coding, values: Floats) -> dict[str, Any]:
     """Variables are v1, v2, ... and the columns of a matrix v3_1, v3_2, ...
 
     R's model matrix of these differs from `design.matrix` by a constant in each column.
     """
-    crossed = {v for term in design.members if len(term) > 1 for v in term}
+    structure = coding.structure
     centre_of = {
         column.pieces[0][0]: centre
-        for column, centre in zip(design.pool, design.pool_centres, strict=True)
+        for column, centre in zip(structure.candidates, coding.centres, strict=True)
         if len(column.pieces) == 1
     }
     columns: dict[str, Any] = {}
     matrices = {}
-    starts = starts_of(design.predictors)
-    for v, variable in enumerate(design.predictors):
+    for v, variable in enumerate(structure.variables):
         names = [f"v{v + 1}"]
         if len(variable.parts) > 1:
             names = matrices[f"v{v + 1}"] = [
                 f"v{v + 1}_{i + 1}" for i in range(len(variable.parts))
             ]
-        for position, name in enumerate(names, starts[v]):
-            data = design.values[:, position]
+        for position, name in enumerate(names, structure.starts[v]):
+            data = values[:, position]
             if variable.is_factor:
-                columns[name] = pd.Categorical.from_codes(data.astype(np.intp), variable.levels)
+                columns[name] = variable.categorical(data)
             else:
-                columns[name] = data - (variable.shift if v in crossed else centre_of[position])
+                origin = variable.shift if v in structure.interacting else centre_of[position]
+                columns[name] = data - origin
     return {
-        "frame": pd.DataFrame(columns, index=pd.RangeIndex(len(design.rows))),
+        "frame": pd.DataFrame(columns, index=pd.RangeIndex(len(values))),
         "matrices": matrices,
-        "terms": [[f"v{v + 1}" for v in term] for term in design.members],
+        "terms": [[f"v{v + 1}" for v in term] for term in structure.members],
     }

@@ -1,9 +1,12 @@
 """A variable of the model frame: how it was computed and coded, so that new rows can follow."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.formula.deparse import deparse, quote
@@ -19,7 +22,7 @@ from pyrbridge.storage.codec import Storable
 MAX_LEVELS = 1_000
 
 _NUMBER_LIKE = re.compile(r"\s*[-+]?[$€£]?\s?[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s?[%$€£]?\s*")
-_MISSING_MARKS = {"", "?", ".", "-", "na", "n/a", "nan", "null", "missing", "#n/a"}
+_MISSING_CODES = {"", "?", ".", "-", "na", "n/a", "nan", "null", "missing", "#n/a"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,10 @@ class Variable(Storable, tag="design.variable"):
             )
         return codes if self.is_factor else codes + 1
 
+    def categorical(self, codes: Floats) -> pd.Categorical:
+        """Invert `code` for a factor."""
+        return pd.Categorical.from_codes(codes.astype(np.intp), self.levels)
+
     def on_new_rows(self, table: Table) -> Value:
         """The variable's value on new rows, which must be complete."""
         if self.source is None:
@@ -93,6 +100,20 @@ def compute(node: Node, text: str, table: Table) -> Evaluated:
     if value.kind == "matrix" and len(value.labels) == 1:
         return variable, Value("number", value.data[:, 0])
     return replace(variable, parts=value.labels) if value.kind == "matrix" else variable, value
+
+
+def starts_of(variables: Sequence[Variable]) -> list[int]:
+    """Where each variable's columns begin in the model frame, and at the end their number."""
+    return [0, *accumulate(len(variable.parts) for variable in variables)]
+
+
+def model_frame(variables: Sequence[Variable], values: Iterable[Value], rows: int) -> Floats:
+    """The variables' coded `values` side by side, in Fortran order."""
+    starts = starts_of(variables)
+    frame = np.empty((rows, starts[-1]), order="F")
+    for v, (variable, value) in enumerate(zip(variables, values, strict=True)):
+        frame.T[starts[v] : starts[v + 1]] = variable.code(value).T
+    return frame
 
 
 def missing_rows(value: Value) -> np.ndarray:
@@ -135,7 +156,7 @@ def refuse_numbers_as_text(value: Value, name: str) -> None:
     rows = {level: count for level, count in zip(value.labels, counts, strict=False) if count}
     others = [level for level in rows if not _NUMBER_LIKE.fullmatch(level)]
     numeric = len(rows) - len(others)
-    word_rows = sum(rows[word] for word in others if word.strip().lower() not in _MISSING_MARKS)
+    word_rows = sum(rows[word] for word in others if word.strip().lower() not in _MISSING_CODES)
     if (numeric > 1 and word_rows <= 1) or numeric >= max(10, 4 * len(others)):
         stray = f", along with {listing(others, 3)}" if others else ""
         raise InputError(

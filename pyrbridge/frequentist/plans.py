@@ -53,18 +53,16 @@ def fit_only(terms: Bools) -> Plan:
     return Plan("aic", drop=False, add=False, start=terms, max_steps=0)
 
 
-def with_margins(design: Design, terms: Bools) -> Bools:
-    """Mark, along the last axis, also every term that lies inside a marked one."""
-    outer = [term for term, members in enumerate(design.members) if len(members) > 1]
-    return terms | (terms[..., outer] @ design.contains[outer]) if len(outer) else terms
+def with_margins(design: Design, terms: Bools) -> Bools:  # SHIM
+    return design.structure.with_lower_order_terms(terms)
 
 
 def term_mask(design: Design, names: Terms | None, option: str) -> Bools:
-    """Mark the named terms and their margins."""
+    """Mark the named terms and their lower-order terms."""
     mask = np.zeros(len(design.terms), np.bool_)
     if names is not None:
         mask[design.term_positions(names, option=option)] = True
-    return with_margins(design, mask)
+    return design.structure.with_lower_order_terms(mask)
 
 
 def make_plan(search: Search, design: Design, keep: Bools, n_rows: int, name: str) -> Plan:
@@ -90,7 +88,8 @@ def make_plan(search: Search, design: Design, keep: Bools, n_rows: int, name: st
         steps = check_count("max_steps", search.max_steps, least=0)
     capped = False
     if direction != "backward" and widths.sum() + design.intercept >= n_rows:
-        # Near saturation every criterion falls without bound, so leave half the rows' freedom.
+        # Near saturation every criterion falls without bound, so use at most half of the
+        # residual degrees of freedom.
         growth = np.cumsum(np.sort(widths[~first])[::-1])
         room = max(1, int(np.searchsorted(growth, (n_rows - used) // 2, side="right")))
         capped, steps = room < steps, min(room, steps)
@@ -121,33 +120,18 @@ class Scope(NamedTuple):
     first_column: Ints  # as `Problem.first_column`
     degree: Ints
     keep: Bools
-    margins: Ints  # rows (interaction, a term inside it)
-    yields: Ints  # rows (column, its term, a term that makes it redundant by coming earlier)
+    margins: Ints  # rows (interaction, one of its lower-order terms)
+    yields: Ints  # rows (column, its term, a term after which R omits the column)
 
 
 def make_scope(problem: Problem, keep: Bools) -> Scope:
-    design = problem.design
-    degree = np.array([len(members) for members in design.members], np.int64)
-    mains = np.count_nonzero(degree == 1)  # they come first, and have no margins
-    margins = np.argwhere(design.contains[mains:]) + np.array([mains, 0])
-    pairs = [(j, term) for j, column in enumerate(design.pool) for term in column.yields_to]
-    columns, earlier = np.array(pairs, np.int64).reshape(-1, 2).T
-    columns = columns + problem.fixed
+    structure = problem.design.structure
+    candidates, earlier = structure.omissions.T
+    columns = candidates + problem.fixed
+    omissions = np.stack([columns, problem.owner[columns], earlier], axis=1)
     return Scope(
-        problem.first_column,
-        degree,
-        keep,
-        np.ascontiguousarray(margins),
-        np.stack([columns, problem.owner[columns], earlier], axis=1),
+        problem.first_column, structure.degrees, keep, structure.lower_order_pairs, omissions
     )
 
 
-def model_columns(problem: Problem, order: Iterable[int]) -> Ints:
-    """The pool columns of the model that holds these terms, in this order."""
-    pool, first = problem.design.pool, problem.first_column
-    columns, earlier = list(range(problem.fixed)), set[int]()
-    for term in order:
-        own = range(first[term], first[term + 1])
-        columns += [j for j in own if earlier.isdisjoint(pool[j - problem.fixed].yields_to)]
-        earlier.add(term)
-    return np.array(columns, np.int64)
+model_columns = Problem.model_columns  # SHIM

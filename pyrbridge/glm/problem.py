@@ -1,26 +1,27 @@
-"""A design as the fits see it: one numbered pool of columns, and the terms that own them."""
+"""A design as the fits see it: numbered columns, and the terms that own them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from pyrbridge.arrays import Floats, Ints
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
 from pyrbridge.families import Family
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """The pool is the intercept, if there is one, and then `design.recoding`'s centred columns."""
+class NumberedColumns:
+    """The intercept, if there is one, and then the design's centred candidate columns."""
 
-    design: Design
-    family: Family
+    design: CodedRows
 
     @cached_property
     def owner(self) -> Ints:
-        """Each pool column's term; -1 for the intercept."""
-        return np.concatenate([np.full(self.fixed, -1), self.design.recoding.assign])
+        """Each column's term; -1 for the intercept."""
+        return np.concatenate([np.full(self.fixed, -1), self.design.structure.candidate_terms])
 
     @property
     def fixed(self) -> int:
@@ -38,38 +39,50 @@ class Problem:
 
     @cached_property
     def names(self) -> list[str]:
-        return ["(Intercept)"] * self.fixed + list(self.design.recoding.columns)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """R's prior weights, which for successes and failures include the number of trials."""
-        weights = np.ones(len(self.design.rows))
-        for factor in (self.design.weights, self.design.trials):
-            if factor is not None:
-                weights *= factor
-        return weights
-
-    @cached_property
-    def y(self) -> Floats:
-        assert self.design.y is not None
-        return self.design.y
+        return ["(Intercept)"] * self.fixed + list(self.design.structure.candidate_names)
 
     @cached_property
     def offset(self) -> Floats:
         offset = self.design.offset
         return np.zeros(len(self.design.rows)) if offset is None else offset
 
+    def model_columns(self, order: Iterable[int]) -> Ints:
+        """The columns of the model that holds these terms, in this order."""
+        candidates = self.design.structure.model_columns(order)
+        return np.concatenate([np.arange(self.fixed), candidates + self.fixed])
+
     def gather(self, rows: Ints, columns: Ints | None = None, spare: int = 0) -> Floats:
-        """Pool columns at `rows`, one to a row of the result, and `spare` unset rows after."""
-        pool = self.design.recoding.matrix.T
+        """Columns at `rows`, one to a row of the result, and `spare` unset rows after."""
+        candidates = self.design.candidate_matrix.T
         out = np.empty(((self.width if columns is None else len(columns)) + spare, len(rows)))
         if columns is None:
             out[: self.fixed] = 1.0
-            pool.take(rows, axis=1, out=out[self.fixed : self.width], mode="clip")
+            candidates.take(rows, axis=1, out=out[self.fixed : self.width], mode="clip")
             return out
         for target, column in zip(out, columns.tolist(), strict=False):
             if column < self.fixed:
                 target[:] = 1.0
             else:
-                pool[column - self.fixed].take(rows, out=target, mode="clip")
+                candidates[column - self.fixed].take(rows, out=target, mode="clip")
         return out
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(NumberedColumns):
+    """The columns, with the response and the family to fit."""
+
+    design: Design
+    family: Family
+
+    @cached_property
+    def y(self) -> Floats:
+        return self.design.y
+
+    @cached_property
+    def weights(self) -> Floats:
+        """R's prior weights, which for successes and failures include the number of trials."""
+        weights = np.ones(len(self.design.rows))
+        for multiplier in (self.design.weights, self.design.trials):
+            if multiplier is not None:
+                weights *= multiplier
+        return weights

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pyrbridge import DataWarning
+from pyrbridge.design.aliasing import aliased_columns
 from pyrbridge.design.build import build_design
 
 
@@ -52,6 +53,19 @@ def test_the_tolerance_is_that_of_lm(frame, in_r, left):
     assert ("w" in build_design("y ~ .", data).aliased) == theirs[2] == (left < 1e-7)
 
 
+@pytest.mark.parametrize("rows", [4, 9, 30])
+def test_a_column_is_aliased_when_it_does_not_raise_the_rank(rows):
+    rng = np.random.default_rng(rows)
+    for _ in range(20):
+        X = rng.normal(size=(rows, 9))
+        for j in rng.choice(9, 3, replace=False):
+            X[:, j] = X[:, :j] @ rng.integers(0, 2, j)
+        X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
+        ranks = [0, *(np.linalg.matrix_rank(X[:, : j + 1], tol=1e-10) for j in range(9))]
+        expected = np.flatnonzero(np.diff(ranks) == 0).tolist()
+        assert aliased_columns(np.linalg.qr(X, mode="r")) == expected
+
+
 def test_an_empty_cell_is_flagged_and_its_term_stays(frame):
     design = build_design("y ~ g * h", frame[(frame.g != "c") | (frame.h != "u")])
     assert design.terms == ("g", "h", "g:h")
@@ -81,7 +95,7 @@ def test_a_far_variable_is_shifted_inside_an_interaction(frame):
     np.testing.assert_allclose(design.matrix, centred.matrix, atol=1e-6)
     assert not design.column_aliased.any()
     assert "'t' is far from zero" in design.notes()[0]
-    np.testing.assert_array_equal(design.new_rows(frame[:3]).matrix, design.matrix[:3])
+    np.testing.assert_array_equal(design.prediction_rows(frame[:3]).matrix, design.matrix[:3])
 
 
 @pytest.mark.parametrize(("formula", "mean"), [("y ~ t * z", 2000), ("y ~ t + t:z", 1e9)])

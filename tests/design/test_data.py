@@ -139,7 +139,6 @@ def test_x_and_y_with_different_indexes_are_refused(frame):
 def test_arrays_get_names(frame):
     design = build_design(frame[["x", "z"]].to_numpy(), frame.y.tolist())
     assert (design.response, design.terms) == ("y", ("x1", "x2"))
-    assert build_design(frame[["x", "y"]], response=False).y is None
 
 
 def test_rows_of_weight_zero_go_and_a_weights_column_is_no_predictor(frame):

@@ -3,21 +3,22 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from pyrbridge import DataWarning, InputError
+from pyrbridge import DataWarning, InputError, families
 from pyrbridge.design.build import build_design
 from pyrbridge.storage.archive import read, write
 
 FORMULA = "y ~ poly(x, 2) * g + scale(z) + factor(wf.hp) + offset(log(z))"
 
 
-def test_margins_are_marked(frame):
+def test_lower_order_terms_are_marked(frame):
     design = build_design("y ~ x * g + z + x:g:h", frame)
-    margins = [[design.terms[t] for t in np.flatnonzero(row)] for row in design.contains]
-    assert margins == [[], [], [], ["x", "g"], ["x", "g", "x:g"]]
+    lower = [[design.terms[t] for t in np.flatnonzero(row)] for row in design.contains]
+    assert lower == [[], [], [], ["x", "g"], ["x", "g", "x:g"]]
 
 
 def test_the_frame_holds_the_variables_uncentred(frame):
@@ -26,7 +27,7 @@ def test_the_frame_holds_the_variables_uncentred(frame):
     assert design.frame["z"].equals(frame.z)
     assert design.frame["h"].equals(frame.h)
     assert design.matrix.flags.f_contiguous
-    assert design.recoding.matrix is design.matrix
+    assert design.candidate_matrix is design.matrix
 
 
 def test_factors_can_be_split_into_columns(frame):
@@ -43,18 +44,22 @@ def test_new_rows_are_matched_by_name_after_saving(frame, factors):
     write(design, stream)
     loaded = read(stream, "memory")
     assert loaded.data_hash == design.data_hash == pickle.loads(pickle.dumps(design)).data_hash
-    new = loaded.new_rows(frame.iloc[[9, 4], ::-1].assign(extra="text"))
+    new = loaded.test_rows(frame.iloc[[9, 4], ::-1].assign(extra="text"))
     np.testing.assert_allclose(new.matrix, design.matrix[[9, 4]], atol=1e-14)
     np.testing.assert_array_equal(new.offset, design.offset[[9, 4]])
     np.testing.assert_array_equal(new.y, design.y[[9, 4]])
-    assert loaded.new_rows(frame.drop(columns="y")).y is None
+    np.testing.assert_allclose(
+        loaded.prediction_rows(frame.drop(columns="y")).matrix, design.matrix, atol=1e-14
+    )
+    with pytest.raises(InputError, match="lacks the response 'y'"):
+        loaded.test_rows(frame.drop(columns="y"))
 
 
 def test_new_rows_code_the_response_as_the_fitted_ones_did(frame):
     design = build_design(frame[["x"]], frame.h.to_numpy())
-    np.testing.assert_array_equal(design.new_rows(frame[:2], ["v", "v"]).y, [1, 1])
+    np.testing.assert_array_equal(design.test_rows(frame[:2], ["v", "v"]).y, [1, 1])
     with pytest.raises(InputError, match="level 'w'"):
-        design.new_rows(frame[:2], ["v", "w"])
+        design.test_rows(frame[:2], ["v", "w"])
 
 
 @pytest.mark.parametrize(
@@ -70,13 +75,13 @@ def test_new_rows_code_the_response_as_the_fitted_ones_did(frame):
 )
 def test_unusable_new_rows_are_named(frame, change, message):
     with pytest.raises(InputError, match=message):
-        build_design(FORMULA, frame).new_rows(change(frame))
+        build_design(FORMULA, frame).prediction_rows(change(frame))
 
 
 def test_an_array_of_another_width_is_refused(frame):
     design = build_design(frame[["x", "z"]].to_numpy(), frame.y)
     with pytest.raises(InputError, match="3 columns, but the fitted array had 2"):
-        design.new_rows(frame[["y", "x", "z"]].to_numpy())
+        design.prediction_rows(frame[["y", "x", "z"]].to_numpy())
 
 
 def test_taken_rows_keep_the_coding_until_they_are_built_again(frame):
@@ -89,7 +94,7 @@ def test_taken_rows_keep_the_coding_until_they_are_built_again(frame):
         own = build_design(part)
     assert (own.terms, own.all_terms) == (("x",), ("x", "flag"))
     np.testing.assert_allclose(own.matrix.mean(axis=0), 0, atol=1e-15)
-    np.testing.assert_allclose(own.new_rows(design).matrix[rows], own.matrix)
+    np.testing.assert_allclose(own.prediction_rows(design).matrix[rows], own.matrix)
     assert build_design(design) is design
 
 
@@ -107,6 +112,17 @@ def test_terms_are_found_by_any_spelling(frame):
     assert design.term_positions(["log(z+1):`a b`", "log(z+1)", "a b:log(z + 1)"]) == [2, 1]
     with pytest.raises(InputError, match="start names 'z'"):
         design.term_positions("z", "start")
+
+
+def test_a_response_is_checked_by_its_kind_and_not_by_the_name_of_its_family(frame, monkeypatch):
+    poisson = families.find_family("poisson")
+    monkeypatch.setattr(families, "FAMILIES", (replace(poisson, response="positive"),))
+    assert build_design("z ~ x", frame, family="poisson").family == "poisson"
+    with pytest.raises(InputError, match="'poisson' needs a positive response"):
+        build_design("wf.hp ~ x", frame, family="poisson")
+    monkeypatch.setattr(families, "FAMILIES", (replace(poisson, response="directional"),))
+    with pytest.raises(InputError, match="needs a directional response"):
+        build_design("z ~ x", frame, family="poisson")
 
 
 def test_the_hash_covers_values_names_and_terms(frame):

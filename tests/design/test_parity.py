@@ -137,29 +137,25 @@ def by_name(names, matrix):
 def test_recoding_gives_the_matrix_of_every_smaller_formula(frame, in_r):
     recoded = 0
     for rng, design in random_designs(frame, 3, 80):
-        pool = design.recoding
+        structure = design.structure
         for _ in range(4):
             chosen = rng.random(len(design.terms)) < 0.6
             chosen |= design.contains[chosen].any(axis=0)
             order = sorted(
                 rng.permutation(np.flatnonzero(chosen)), key=design.incidence.sum(1).item
             )
-            wanted = [
-                j
-                for i, t in enumerate(order)
-                for j in np.flatnonzero(pool.assign == t)
-                if not pool.yields_to[j, order[:i]].any()
-            ]
+            wanted = structure.model_columns(order)
             text = " + ".join([f"y ~ {int(design.intercept)}", *(design.terms[t] for t in order)])
             theirs = in_r("describe", formula=text, data=frame)
             theirs = by_name(theirs["columns"], theirs["matrix"])
             ours = by_name(
-                [pool.columns[j] for j in wanted], (pool.matrix + pool.centres)[:, wanted]
+                [structure.candidate_names[j] for j in wanted],
+                (design.candidate_matrix + design.candidate_centres)[:, wanted],
             )
             assert ours.keys() == theirs.keys(), (design.formula, text)
             for name, column in ours.items():
                 np.testing.assert_allclose(column, theirs[name], atol=1e-11)
-            recoded += any(pool.columns[j] not in design.columns for j in wanted)
+            recoded += any(structure.candidate_names[j] not in design.columns for j in wanted)
     assert recoded > 20
 
 
@@ -179,7 +175,7 @@ def test_new_rows_are_coded_as_predict_codes_them(frame, in_r):
     old, new = frame.iloc[:200], frame.iloc[200:203]
     theirs = in_r("predict_matrix", formula=formula, data=old, new=new)
     np.testing.assert_allclose(
-        uncentred(build_design(formula, old).new_rows(new)), theirs, atol=1e-11
+        uncentred(build_design(formula, old).prediction_rows(new)), theirs, atol=1e-11
     )
 
 

@@ -101,7 +101,7 @@ def test_any_text_gives_a_sound_design_or_an_input_error(frame, seed):
         with contextlib.suppress(InputError):
             design = build_design(text, data)
             assert np.isfinite(design.matrix).all(), text
-            again = design.new_rows(data.iloc[design.rows[:2]])
+            again = design.prediction_rows(data.iloc[design.rows[:2]])
             np.testing.assert_allclose(again.matrix, design.matrix[:2], atol=1e-9, err_msg=text)
             built += 1
     assert built > 150

@@ -1,0 +1,146 @@
+"""A recipe joined to the predictors of some rows: all that prediction needs."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from types import SimpleNamespace  # SHIM
+from typing import Any
+
+import pandas as pd
+
+from pyrbridge.arrays import Bools, Floats, Ints
+from pyrbridge.design.coding import full_model_matrix
+from pyrbridge.design.data import PredictorData
+from pyrbridge.design.formula.terms import Term
+from pyrbridge.design.recipe import Recipe
+from pyrbridge.design.structure import TermStructure
+from pyrbridge.design.variables import Variable
+from pyrbridge.storage.codec import Storable
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class CodedRows(Storable, tag="design.coded_rows"):
+    """n rows of T terms, which have k columns in the full model and K candidate columns in all."""
+
+    recipe: Recipe
+    data: PredictorData
+
+    def __repr__(self) -> str:
+        size = f"{len(self.rows)} rows, {len(self.terms)} terms"
+        return f"<{type(self).__name__} {self.formula!r}: {size}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Derived arrays are cheaper to rebuild than to send to another process."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def candidate_matrix(self) -> Floats:
+        """[n, K]: `structure.candidates`, less `candidate_centres`, in Fortran order."""
+        return self.recipe.coding.candidate_matrix(self.values)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """[n, k]: R's model matrix without the intercept, less `centres`, in Fortran order."""
+        return full_model_matrix(self.structure, self.candidate_matrix)
+
+    @cached_property
+    def centres(self) -> Floats:
+        return self.candidate_centres[self.structure.full_model]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The evaluated predictors, uncentred: floats, or categories with the baseline first."""
+        names = [name for columns in self.frame_columns.values() for name in columns]
+        frame = pd.DataFrame(self.values, columns=names, copy=False)
+        for variable, start in zip(self.predictors, self.structure.starts, strict=False):
+            if variable.is_factor:
+                frame[names[start]] = variable.categorical(self.values[:, start])
+        return frame
+
+    @property
+    def formula(self) -> str:
+        return self.recipe.formula
+
+    @property
+    def structure(self) -> TermStructure:
+        return self.recipe.coding.structure
+
+    @property
+    def candidate_centres(self) -> Floats:
+        return self.recipe.coding.centres
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.structure.labels
+
+    @property
+    def members(self) -> tuple[Term, ...]:
+        return self.structure.members
+
+    @property
+    def intercept(self) -> bool:
+        return self.structure.intercept
+
+    @property
+    def predictors(self) -> tuple[Variable, ...]:
+        return self.structure.variables
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.structure.variable_labels
+
+    @property
+    def frame_columns(self) -> dict[str, tuple[str, ...]]:
+        return self.structure.frame_columns
+
+    @property
+    def incidence(self) -> Bools:
+        return self.structure.incidence
+
+    @property
+    def contains(self) -> Bools:
+        return self.structure.contains
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.structure.columns
+
+    @property
+    def assign(self) -> Ints:
+        return self.structure.assign
+
+    @property
+    def values(self) -> Floats:
+        return self.data.values
+
+    @property
+    def offset(self) -> Floats | None:
+        return self.data.offset
+
+    @property
+    def rows(self) -> Ints:
+        return self.data.rows
+
+    @property
+    def rows_given(self) -> int:
+        return self.data.rows_given
+
+    @property
+    def y(self) -> Any:  # SHIM
+        return None
+
+    @property
+    def pool(self) -> Any:  # SHIM
+        return self.structure.candidates
+
+    @property
+    def pool_centres(self) -> Floats:  # SHIM
+        return self.candidate_centres
+
+    @property
+    def recoding(self) -> Any:  # SHIM
+        return SimpleNamespace(
+            matrix=self.candidate_matrix,
+            columns=self.structure.candidate_names,
+            centres=self.candidate_centres,
+            assign=self.structure.candidate_terms,
+        )

@@ -1,0 +1,48 @@
+"""The values of a model's variables on some rows. None of them is missing."""
+
+from dataclasses import dataclass, field
+
+from pyrbridge.arrays import Floats, Ints
+from pyrbridge.storage.codec import Storable
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PredictorData(Storable, tag="design.predictor_data"):
+    """The right-hand side of the formula on n rows, and which of the user's rows they are."""
+
+    values: Floats  # [n, columns]: the model frame in Fortran order, factors as level positions
+    offset: Floats | None
+    rows: Ints  # positions in the user's table
+    rows_given: int
+    missing: dict[str, int] = field(default_factory=dict)  # rows dropped for lack of each variable
+    weightless: int = 0  # rows dropped for zero weight or no trials
+
+    @property
+    def rows_dropped(self) -> int:
+        return self.rows_given - len(self.rows) if self.missing or self.weightless else 0
+
+    def take(self, positions: Ints) -> "PredictorData":
+        return PredictorData(
+            values=self.values.T.take(positions, axis=1).T,
+            offset=_take(self.offset, positions),
+            rows=self.rows[positions],
+            rows_given=self.rows_given,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ResponseData(Storable, tag="design.response_data"):
+    """The response on n rows, and what weighs each row in the likelihood."""
+
+    y: Floats
+    trials: Floats | None = None  # if `y` is successes as a proportion of these
+    weights: Floats | None = None  # R's prior weights
+
+    def take(self, positions: Ints) -> "ResponseData":
+        return ResponseData(
+            self.y[positions], _take(self.trials, positions), _take(self.weights, positions)
+        )
+
+
+def _take(array: Floats | None, positions: Ints) -> Floats | None:
+    return None if array is None else array[positions]
