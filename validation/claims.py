@@ -8,12 +8,12 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 from pyrbridge.storage.codec import Storable
 
 Verdict = Literal["agrees", "disagrees", "known difference", "reported", "not run"]
@@ -98,8 +98,11 @@ class ValidationResult(Result, tag="validation.result"):
         counts = Counter(self.table["verdict"])
         return "Published claims: " + ", ".join(f"{v}: {n}" for v, n in counts.items())
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: pd.DataFrame(map(asdict, claims)) for name, claims in self.claims.items()}
+    def captioned_tables(self) -> list[Table]:
+        return [
+            Table(suite, suite, pd.DataFrame(map(asdict, claims)), _verdict_counts(claims))
+            for suite, claims in self.claims.items()
+        ]
 
     def __repr__(self) -> str:
         suites = (f"{name}\n\n{_as_text(claims)}" for name, claims in self.claims.items())
@@ -107,6 +110,12 @@ class ValidationResult(Result, tag="validation.result"):
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+def _verdict_counts(claims: tuple[Claim, ...]) -> str:
+    counts = Counter(claim.verdict for claim in claims)
+    found = [f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict) if counts[verdict]]
+    return ", ".join(found).capitalize() + "."
 
 
 def shown(claim: Claim) -> list[str]:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from pyrbridge.errors import RUnavailableError
 from pyrbridge.options import check_choice
-from pyrbridge.running.run import Run
+from pyrbridge.running.start import start_call
 
 from .claims import Claim, ValidationResult, not_run
 
@@ -26,7 +26,8 @@ def validate(
 
     asked = [names] if isinstance(names, str) else list(names) or SUITES
     chosen = list(dict.fromkeys(check_choice("suite", name, SUITES) for name in asked))
-    run = Run("validate", None, {"suites": chosen}, engine="native and r", seed=seed, n_jobs=n_jobs)
+    options = {"suites": chosen}
+    call, _ = start_call("validate", None, options, engine="native and r", seed=seed, n_jobs=n_jobs)
     claims: dict[str, tuple[Claim, ...]]
     try:
         versions = r_versions(*_R_PACKAGES)
@@ -34,8 +35,8 @@ def validate(
         versions = {}
         claims = {name: (not_run(name, "Every claim", str(error)),) for name in chosen}
     else:
-        claims = {name: _run_suite(name, run.seed, n_jobs, progress) for name in chosen}
-    return ValidationResult(claims=claims, provenance=run.provenance(versions))
+        claims = {name: _run_suite(name, call.seed, n_jobs, progress) for name in chosen}
+    return ValidationResult(claims=claims, provenance=call.provenance(versions))
 
 
 def _run_suite(

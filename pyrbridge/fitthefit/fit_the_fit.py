@@ -1,7 +1,6 @@
 """Carvalho, Hahn and McCulloch's variable selection: fit flexibly, then fit the fit."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, Literal
 
 import numpy as np
@@ -11,17 +10,13 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import FitError, InputError
-from pyrbridge.fitthefit.fitters import BartFitter, Fitter, Training, bart_fitter, estimator_fitter
-from pyrbridge.fitthefit.posterior import FullFit, fit_fully, users_draws
+from pyrbridge.fitthefit.fitters.names import DEFAULT_FITTER, find_source, sampler_settings
+from pyrbridge.fitthefit.fitters.protocol import Training
 from pyrbridge.fitthefit.result import FitTheFitResult
-from pyrbridge.fitthefit.scoring import Score, held_out_fits
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
-from pyrbridge.fitthefit.search_subsets import rpart_versions
-from pyrbridge.fitthefit.trees.big_trees import BigTrees
+from pyrbridge.fitthefit.trees.scoring import BigTreeSettings, Score
 from pyrbridge.options import Engine
-from pyrbridge.r.packages.bart.options import check_draws
-from pyrbridge.r.transport.bridge import r_versions
-from pyrbridge.running.run import Run
+from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
 
 
@@ -30,7 +25,7 @@ def fit_the_fit(
     data: Any = None,
     *,
     family: Literal["gaussian", "binomial"] | None = None,
-    fitter: Any = "dbarts",
+    fitter: Any = DEFAULT_FITTER,
     future: Any = None,
     direction: Direction = "forward",
     score: Score = "held_out",
@@ -64,19 +59,19 @@ def fit_the_fit(
     future_rows = None if future is None else design.new_rows(future)
     rows = future_rows or design
     predictors = predictors_of(rows)
-    search = plan_search(predictors, engine, direction, score, max_size, folds, min_leaf)
+    settings = BigTreeSettings.checked(predictors.rows, score, folds, min_leaf)
+    search = plan_search(len(predictors.terms), settings, engine, direction, max_size)
     binary = design.distribution.is_binomial
-    package = fitter if isinstance(fitter, str) else "dbarts"
-    bart = bart_fitter(package, binary, chains, draws, burn_in, fitter_options)
-    source = _source(fitter, sigma, bart, rows)
-    run = Run(
+    sampler = sampler_settings(fitter, binary, chains, draws, burn_in, fitter_options)
+    source = find_source(fitter, sigma, sampler, rows)
+    call, executor = start_call(
         "fit_the_fit",
         design,
         {
             "family": design.family,
-            "fitter": source.settings(),
+            "fitter": source.described(),
             "future": future_rows and future_rows.data_hash,
-            **asdict(search),
+            **search.described(),
         },
         engine=search.engine,
         seed=seed,
@@ -85,37 +80,32 @@ def fit_the_fit(
         checkpoint=checkpoint,
     )
 
-    if isinstance(source, FullFit):
-        full = source
-    else:
-        training = Training(design, predictors_of(design), predictors if future_rows else None)
-        full = fit_fully(source, training, run)
+    training = Training(design, predictors_of(design), predictors if future_rows else None)
+    full = source.full_fit(training, call.seed, executor)
     if np.ptp(full.mean) <= 1e-14 * np.abs(full.mean).max():
         raise FitError("The fit is the same at every future row, so no term matters there.")
 
-    trees = BigTrees.of(predictors, full.mean, search.engine)
-    path, contenders = run_search(search, trees, run)
-    subsets = [tuple(map(predictors.terms.index, terms)) for terms in path["terms"]]
-    fits = held_out_fits(trees, subsets, run)
+    approximator = settings.build(predictors, full.mean, search.engine, call.seed, executor)
+    path, contenders = run_search(search, predictors, approximator)
+    fits = approximator.fits([tuple(map(predictors.terms.index, terms)) for terms in path["terms"]])
 
-    used = r_versions(bart.package) if source is bart else {}
     return FitTheFitResult(
         design=design,
         direction=search.direction,
-        score=search.score,
+        approximator=settings,
         path=path,
         contenders=contenders,
-        fitter=run.options["fitter"]["name"],
-        bart=bart,
+        fitter=source.name,
+        sampler=sampler,
         future=future_rows,
         full=full,
         fits=pd.DataFrame(fits.T, index=pd.Index(rows.rows, name="row"), columns=path.index),
-        provenance=run.provenance(used | rpart_versions(search.engine)),
+        provenance=call.provenance(source.r_versions() | approximator.r_versions()),
     )
 
 
 def _check_response(design: Design) -> None:
-    if design.family not in ("gaussian", "binomial"):
+    if not (design.distribution.is_linear or design.distribution.is_binomial):
         raise InputError(
             f"fit_the_fit has no family {design.family!r}. Use 'gaussian' or 'binomial'."
         )
@@ -132,15 +122,3 @@ def _check_response(design: Design) -> None:
             f"{design.response!r} holds proportions. Write cbind(successes, failures), "
             'or give family="gaussian".'
         )
-
-
-def _source(fitter: Any, sigma: Any, bart: BartFitter, rows: Design) -> Fitter | FullFit:
-    """What step 1 comes from."""
-    if not isinstance(fitter, str) and not hasattr(fitter, "fit"):
-        return users_draws(fitter, sigma, rows)
-    if sigma is not None:
-        raise InputError("sigma goes with draws of your own. Leave it out.")
-    if not isinstance(fitter, str):
-        return estimator_fitter(fitter, rows.distribution.is_binomial)
-    check_draws(bart.chains * bart.draws, len(rows.rows), "draws")
-    return bart

@@ -27,8 +27,8 @@ def default_price(fit: FullFit, binary: bool, training_rows: int, least_loss: fl
     else:
         noise = 0.0 if fit.sigma is None else float(np.mean(fit.sigma**2))
     absorbed = _PARAMETERS_IN_A_TERM * noise * math.log(training_rows) / training_rows
-    luck = least_loss / math.sqrt(len(fit.mean))
-    return float(max(PRACTICAL_SHARE * fit.mean.var(), absorbed, luck))
+    sampling_error = least_loss / math.sqrt(len(fit.mean))
+    return float(max(PRACTICAL_SHARE * fit.mean.var(), absorbed, sampling_error))
 
 
 def check_prices(price: Any, terms: tuple[str, ...], removed: Mapping[str, str]) -> Floats:
@@ -50,7 +50,7 @@ def check_prices(price: Any, terms: tuple[str, ...], removed: Mapping[str, str])
 def cheapest_subset(
     path: list[Subset], prices: Floats, losses: Callable[[list[Subset]], Floats]
 ) -> Subset:
-    """The search ignored prices, so a cheap stand-in for a dear term may lie off its `path`.
+    """The search ignored prices, so a cheap stand-in for an expensive term may lie off its `path`.
 
     From the path's best subset, and from none, add or drop one term while that lowers the cost.
     """
@@ -62,7 +62,7 @@ def cheapest_subset(
                 known[subset] = loss + prices[list(subset)].sum()
         return min(subsets, key=known.__getitem__)
 
-    def settle(subset: Subset) -> Subset:
+    def local_optimum(subset: Subset) -> Subset:
         while True:
             moves = [tuple(sorted(set(subset) ^ {term})) for term in range(len(prices))]
             if (best := best_of([subset, *moves])) == subset:
@@ -70,4 +70,4 @@ def cheapest_subset(
             subset = best
 
     start = best_of([(), *(tuple(sorted(subset)) for subset in path)])
-    return best_of([settle(start), settle(())])
+    return best_of([local_optimum(start), local_optimum(())])

@@ -9,15 +9,13 @@ from pyrbridge.arrays import Floats
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Subset, predictors_of
 from pyrbridge.fitthefit.distances import away_from_certainty
-from pyrbridge.fitthefit.fitters import Fitter, Training, response_less_offset
-from pyrbridge.fitthefit.scoring import CHAIN_STREAM
-from pyrbridge.running.run import Run
-from pyrbridge.running.seeds import derive_seed
+from pyrbridge.fitthefit.fitters.protocol import Fitter, Training, chain_seeds, response_less_offset
+from pyrbridge.running.execution import Executor
 
 
 def _refit(shared: tuple[Fitter, Training], job: tuple[Subset, int]) -> Floats:
     fitter, training = shared
-    return fitter.mean(training, *job)
+    return fitter.chain_mean(training, *job)
 
 
 def refit_subsets(
@@ -26,7 +24,8 @@ def refit_subsets(
     design: Design,
     future: Design | None,
     test: Design | None,
-    run: Run,
+    seed: int,
+    executor: Executor,
 ) -> tuple[Floats, Floats]:
     """Each subset's posterior mean at the future rows and at the test rows, a row per subset."""
     predictors = predictors_of(design)
@@ -36,11 +35,11 @@ def refit_subsets(
         values = np.hstack([(new or predictors).values, predictors_of(test).values])
         new = replace(predictors, values=values)
     jobs = [
-        (subset, derive_seed(run.seed, CHAIN_STREAM, len(subset), chain))
+        (subset, chain_seed)
         for subset in subsets
-        for chain in range(fitter.chains)
+        for chain_seed in chain_seeds(seed, fitter.chains, len(subset))
     ]
-    chains = run.map("Refits", _refit, (fitter, Training(design, predictors, new)), jobs)
+    chains = executor.map("Refits", _refit, (fitter, Training(design, predictors, new)), jobs)
     means = np.reshape(chains, (len(subsets), fitter.chains, -1)).mean(axis=1)
     return means[:, :future_rows], means[:, future_rows:]
 

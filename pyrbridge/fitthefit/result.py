@@ -8,20 +8,21 @@ import pandas as pd
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.design import Design
-from pyrbridge.design.predictors import Subset, predictors_of
+from pyrbridge.design.predictors import Predictors, Subset, predictors_of
 from pyrbridge.errors import FitWarning, InputError, warn
 from pyrbridge.fitthefit.distances import Metric, available_metrics, check_metric, distance_draws
-from pyrbridge.fitthefit.fitters import BartFitter, Fitter, estimator_fitter
+from pyrbridge.fitthefit.fitters.names import find_fitter
+from pyrbridge.fitthefit.fitters.protocol import SamplerSettings
 from pyrbridge.fitthefit.posterior import FullFit
 from pyrbridge.fitthefit.prices import cheapest_subset, check_prices, default_price
 from pyrbridge.fitthefit.refit import errors_on, refit_subsets
-from pyrbridge.fitthefit.scoring import held_out_fits
 from pyrbridge.fitthefit.search_subsets import SubsetSearchResult
-from pyrbridge.fitthefit.trees.big_trees import BigTrees
-from pyrbridge.options import check_choice, check_count, check_number
-from pyrbridge.r.packages.bart.diagnostics import mixing_notes
-from pyrbridge.r.transport.bridge import r_versions
-from pyrbridge.running.run import Run
+from pyrbridge.options import check_count, check_number
+from pyrbridge.r.packages.bart.diagnostics import convergence_table, mixing_notes
+from pyrbridge.results import Table
+from pyrbridge.running.execution import Executor
+from pyrbridge.running.seeds import resolve_seed
+from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
 
 
@@ -31,7 +32,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
     column for each size. They are held-out trees' until `refit` replaces them."""
 
     fitter: str
-    bart: BartFitter  # what `refit` runs
+    sampler: SamplerSettings  # what `refit` runs by default
     future: Design | None
     full: FullFit
     fits: pd.DataFrame
@@ -79,6 +80,9 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         rows = len(self.design.rows) if trials is None else int(trials.sum())
         return default_price(self.full, self.binary, rows, self.loss.min())
 
+    def search_target(self) -> tuple[Predictors, Floats]:
+        return predictors_of(self.future or self.design), self.full.mean
+
     def distances(self, metric: Metric | None = None, *, difference: bool = False) -> pd.DataFrame:
         """Step 4: each posterior draw's distance (rows) from each size's approximation (columns).
 
@@ -118,8 +122,8 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             raise InputError("Give price or tolerance, not both.")
         tolerance = check_number("tolerance", tolerance, closed=True)
         probability = check_number("probability", probability, high=1.0, closed=True)
-        chance = (self.distances(metric, difference=difference) <= tolerance).mean()
-        size = min(chance.index[chance >= probability], default=len(self.terms))
+        within = (self.distances(metric, difference=difference) <= tolerance).mean()
+        size = min(within.index[within >= probability], default=len(self.terms))
         if size == len(self.terms) > 1 and not self.refitted:
             warn(
                 "No smaller subset's trees come within the tolerance, so all terms are kept. "
@@ -149,12 +153,12 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         if np.ptp(prices) == 0:
             loss = self.loss
             return self._terms_at((loss + prices[0] * loss.index).idxmin())
-        predictors, fit = predictors_of(self.future or self.design), self.full.mean
-        trees = BigTrees.of(predictors, fit, "native")
-        run = Run("choose", None, {}, engine="native", seed=self.provenance.seed)
+        predictors, fit = self.search_target()
+        seed = resolve_seed(self.provenance.seed)
+        approximator = self.approximator.build(predictors, fit, "native", seed, Executor())
 
         def losses(subsets: list[Subset]) -> Floats:
-            return ((held_out_fits(trees, subsets, run) - fit) ** 2).mean(axis=1)
+            return ((approximator.fits(subsets) - fit) ** 2).mean(axis=1)
 
         path = [self._subset(size) for size in self.path.index]
         return list(predictors.labels(cheapest_subset(path, prices, losses)))
@@ -182,18 +186,14 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         sizes = self._check_sizes(self.path.index if sizes is None else sizes)
         if test_rows is not None and len(self.terms) not in sizes:
             sizes.append(len(self.terms))
-        model: Fitter = self.bart
-        if isinstance(fitter, str):
-            model = replace(self.bart, package=check_choice("fitter", fitter, ("dbarts", "BART")))
-        elif fitter is not None:
-            model = estimator_fitter(fitter, self.binary)
+        model = find_fitter(fitter, self.sampler, self.binary)
         options = {
-            "fitter": model.settings(),
+            "fitter": model.described(),
             "subsets": [self._terms_at(size) for size in sizes],
             "future": self.future and self.future.data_hash,
             "test": test_rows and test_rows.data_hash,
         }
-        run = Run(
+        call, executor = start_call(
             "refit",
             self.design,
             options,
@@ -204,9 +204,11 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             checkpoint=checkpoint,
         )
         subsets = [self._subset(size) for size in sizes]
-        fits, tested = refit_subsets(model, subsets, self.design, self.future, test_rows, run)
+        fits, tested = refit_subsets(
+            model, subsets, self.design, self.future, test_rows, call.seed, executor
+        )
         index = pd.Index(sizes, name="size")
-        used = r_versions(model.package) if isinstance(model, BartFitter) else {}
+        versions = call.provenance(model.r_versions()).versions
         return replace(
             self,
             fits=pd.DataFrame(fits.T, index=self.fits.index, columns=index),
@@ -214,8 +216,8 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             test_error=None if test_rows is None else errors_on(test_rows, tested).set_axis(index),
             provenance=replace(
                 self.provenance,
-                options={**self.provenance.options, "refit": {**run.options, "seed": run.seed}},
-                versions={**self.provenance.versions, **run.provenance(used).versions},
+                options={**self.provenance.options, "refit": {**call.options, "seed": call.seed}},
+                versions={**self.provenance.versions, **versions},
             ),
         )
 
@@ -236,16 +238,23 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
     def headline(self) -> str:
         return f"Fit-the-fit for {self.design.response} by {self.fitter}: {self._search_line()}"
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = super().tables()
+    def captioned_tables(self) -> list[Table]:
+        tables = super().captioned_tables()
         if self.metrics:
             quantiles = self.distances(difference=True).quantile([0.05, 0.5, 0.95]).T
+            quantiles = quantiles.set_axis(["5%", "median", "95%"], axis="columns")
             title = f"Posterior distance beyond the full fit's ({self.metrics[0]})"
-            tables[title] = quantiles.set_axis(["5%", "median", "95%"], axis="columns")
+            caption = (
+                "How much further from the true mean each size is than the fit on all variables, "
+                "with a 90% interval."
+            )
+            tables.append(Table("distances", title, quantiles, caption))
         if self.test_error is not None:
-            tables["Error of the refits on the test rows"] = self.test_error
+            title = "Error of the refits on the test rows"
+            caption = "Each subset's own fit, scored on rows that it did not see."
+            tables.append(Table("test_error", title, self.test_error, caption))
         if self.diagnostics is not None:
-            tables["Convergence"] = self.diagnostics
+            tables.append(convergence_table(self.diagnostics))
         return tables
 
     def caveats(self) -> list[str]:

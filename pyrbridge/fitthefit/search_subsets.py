@@ -1,21 +1,22 @@
 """The subset search alone, on any model's predictions."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from pyrbridge.arrays import Floats
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
-from pyrbridge.design.predictors import predictors_of
+from pyrbridge.design.predictors import Predictors, predictors_of
 from pyrbridge.errors import InputError, listing
-from pyrbridge.fitthefit.scoring import Score
+from pyrbridge.fitthefit.approximator import ApproximatorSettings
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
-from pyrbridge.fitthefit.trees.big_trees import BigTrees
+from pyrbridge.fitthefit.trees.scoring import BigTreeSettings, Score
 from pyrbridge.options import Engine
-from pyrbridge.results import Result
-from pyrbridge.running.run import Run
+from pyrbridge.results import Result, Table
+from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
 
 
@@ -26,9 +27,18 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
 
     design: Design
     direction: Direction
-    score: Score
+    approximator: ApproximatorSettings
     path: pd.DataFrame
     contenders: pd.DataFrame
+
+    @property
+    def score(self) -> str:
+        """How the subsets were scored."""
+        return self.approximator.score
+
+    def search_target(self) -> tuple[Predictors, Floats]:
+        """The rows that the approximator saw, and the fit that it approximated."""
+        return predictors_of(self.design), self.design.y
 
     @property
     def terms(self) -> list[str]:
@@ -58,8 +68,12 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
             return table
         return table.assign(terms=self.order).rename(columns={"terms": "adds"})
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"Best subset of each size": self._path_table()}
+    def captioned_tables(self) -> list[Table]:
+        caption = (
+            "R² is the share of the full fit's variance that a big tree on the subset recovers. "
+            "It is not an R² for the response."
+        )
+        return [Table("path", "Best subset of each size", self._path_table(), caption)]
 
     def caveats(self) -> list[str]:
         """The notes that call for care."""
@@ -82,14 +96,6 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
                 "are the candidates."
             )
         return [*notes, *self.design.notes()]
-
-
-def rpart_versions(engine: Engine) -> dict[str, str]:
-    if engine == "native":
-        return {}
-    from pyrbridge.r.transport.bridge import r_versions
-
-    return r_versions("rpart")
 
 
 def search_subsets(
@@ -123,24 +129,25 @@ def search_subsets(
     if design.offset is not None:
         raise InputError("search_subsets takes no offset. Subtract it from the fitted values.")
     predictors = predictors_of(design)
-    search = plan_search(predictors, engine, direction, score, max_size, folds, min_leaf)
-    run = Run(
+    settings = BigTreeSettings.checked(predictors.rows, score, folds, min_leaf)
+    search = plan_search(len(predictors.terms), settings, engine, direction, max_size)
+    call, executor = start_call(
         "search_subsets",
         design,
-        asdict(search),
+        search.described(),
         engine=search.engine,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    trees = BigTrees.of(predictors, design.y, search.engine)
-    path, contenders = run_search(search, trees, run)
+    approximator = settings.build(predictors, design.y, search.engine, call.seed, executor)
+    path, contenders = run_search(search, predictors, approximator)
     return SubsetSearchResult(
         design=design,
         direction=search.direction,
-        score=search.score,
+        approximator=settings,
         path=path,
         contenders=contenders,
-        provenance=run.provenance(rpart_versions(search.engine), random=search.score == "held_out"),
+        provenance=call.provenance(approximator.r_versions(), random=settings.random_scores),
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.predictors import Predictors, Subset
-from pyrbridge.fitthefit.trees.state import MAX_DEPTH, TREES_AT_ONCE, Job, new_walk
+from pyrbridge.fitthefit.trees.state import MAX_DEPTH, TREES_AT_ONCE, TreeProblem, new_workspace
 from pyrbridge.options import Engine
 
 CP = 1e-6
@@ -50,9 +50,13 @@ class BigTrees:
         entries = _sorted_entries(predictors) if engine == "native" else None
         return cls(predictors, y, centre, scale, entries)
 
+    @property
+    def by_rpart(self) -> bool:
+        return self.entries is None
+
     def batches(self, subsets: list[Subset]) -> list[list[Subset]]:
         """Cut `subsets` into the lists that `predict` takes."""
-        cells = _RPART_CELLS if self.entries is None else _NATIVE_CELLS
+        cells = _RPART_CELLS if self.by_rpart else _NATIVE_CELLS
         each = len(self.y) * max(1, *map(len, subsets))
         size = min(max(cells // each, 1), TREES_AT_ONCE)
         return [subsets[first : first + size] for first in range(0, len(subsets), size)]
@@ -61,38 +65,29 @@ class BigTrees:
         """Fit `y` on the rows not `held`. Returns [subsets, held rows (all, if none is held)]."""
         holds = self.predictors.membership(subsets)
         if self.entries is None:
-            return self._by_rpart(holds, held, min_leaf)
+            return self._in_r(holds, held, min_leaf)
         return self._natively(self.entries, holds, held, min_leaf)
 
-    def _by_rpart(self, holds: Bools, held: Bools, min_leaf: int) -> Floats:
-        from pyrbridge.r.transport.bridge import run_script
+    def _in_r(self, holds: Bools, held: Bools, min_leaf: int) -> Floats:
+        from pyrbridge.r.packages.rpart import big_tree_predictions
 
-        used = holds.any(axis=0)
-        return run_script(
-            "rpart",
-            "big_trees",
-            x=self.predictors.values[used].T,
-            levels=self.predictors.levels[used],
-            y=self.y,
-            held=held,
-            holds=holds[:, used],
-            minsplit=min_split(min_leaf),
-            minbucket=min_leaf,
-            cp=CP,
-        ).T
+        sizes = {"minsplit": min_split(min_leaf), "minbucket": min_leaf}
+        return big_tree_predictions(self.predictors, self.y, held, holds, **sizes, cp=CP)
 
     def _natively(self, entries: Ints, holds: Bools, held: Bools, min_leaf: int) -> Floats:
         from pyrbridge.fitthefit.trees.growth import grow_trees
 
-        users = (1 << np.arange(len(holds), dtype=np.int64)) @ holds
-        columns = (entries, self.predictors.values, self.predictors.levels, users)
+        allowed_trees = (1 << np.arange(len(holds), dtype=np.int64)) @ holds
+        columns = (entries, self.predictors.values, self.predictors.levels, allowed_trees)
         out = np.empty((len(holds), len(held)))
-        job = Job(*columns, self.y, held, min_split(min_leaf), min_leaf, CP, out)
+        problem = TreeProblem(*columns, self.y, held, min_split(min_leaf), min_leaf, CP, out)
         # Nodes shrink with depth, so only a very lopsided tree needs all that it could.
-        tier = (int(np.count_nonzero(users)) + 2) * len(held)
-        most = (MAX_DEPTH + 2) * tier
-        if not grow_trees(job, new_walk(job, min(most, 8 * tier + SPARE_LIST_SPACE))):
-            grow_trees(job, new_walk(job, most))
+        per_depth = (int(np.count_nonzero(allowed_trees)) + 2) * len(held)
+        most = (MAX_DEPTH + 2) * per_depth
+        if not grow_trees(
+            problem, new_workspace(problem, min(most, 8 * per_depth + SPARE_LIST_SPACE))
+        ):
+            grow_trees(problem, new_workspace(problem, most))
         return out[:, held] if held.any() else out
 
 

@@ -1,234 +1,256 @@
 """Grow the big trees of many subsets at once.
 
-Subsets that differ in a column or two mostly choose the same splits. So one walk serves them
+Subsets that differ in a column or two mostly choose the same splits. So one traversal serves them
 all: a node is scanned once on every column that some tree there may use, the trees are grouped
 by the column that each prefers, and each group goes down its own pair of children.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe import numbers
+from numba.extending import overload
 
 from pyrbridge.compiled import workspace_kernel
 from pyrbridge.fitthefit.trees.splits import (
     NO_SPLIT,
     ROW,
     factor_split,
+    growth_step,
     numeric_split,
     partition,
     rank_levels,
-    walk_step,
 )
-from pyrbridge.fitthefit.trees.state import MAX_DEPTH, Job, Walk
-
-_first_tree: Callable[..., int] = numbers.trailing_zeros
+from pyrbridge.fitthefit.trees.state import MAX_DEPTH, TreeProblem, Workspace
 
 # Columns that cut off the same rows differ in gain by rounding alone. The first one wins.
 _TIE = 1 + 1e-10
 _NO_GAIN = 1e-20
-_STAYS = 2
+_STAYS = 2  # a side: the row goes to neither child
 
 
-@walk_step
-def _plant(job: Job, walk: Walk) -> None:
-    """Make the root."""
-    rows, lists = len(job.y), walk.lists
+def _first_tree(trees: int) -> int:
+    """The lowest member of a set of trees, which is the number of trailing zero bits."""
+    return int(trees & -trees).bit_length() - 1
+
+
+@overload(_first_tree, jit_options={"forceinline": True})
+def _first_tree_in_one_instruction(trees: Any) -> Callable[..., int]:
+    trailing_zeros: Callable[..., int] = numbers.trailing_zeros
+    return lambda trees: trailing_zeros(trees)
+
+
+@growth_step
+def _make_root(problem: TreeProblem, work: Workspace) -> None:
+    """Start the stack with the held rows, and then each usable column's list of the others."""
+    rows, lists = len(problem.y), work.lists
     held, total, squares = 0, 0.0, 0.0
     for row in range(rows):
-        if job.held[row]:
+        if problem.held[row]:
             lists[held] = row
             held += 1
         else:
-            total += job.y[row]
-            squares += job.y[row] * job.y[row]
+            total += problem.y[row]
+            squares += problem.y[row] * problem.y[row]
     size, free, width = rows - held, held, 0
-    for column in range(len(job.users)):
-        if job.users[column]:
-            walk.offers[0, width].column = column
+    for column in range(len(problem.allowed_trees)):
+        if problem.allowed_trees[column]:
+            work.candidates[0, width].column = column
             width += 1
             for i in range(rows):
-                lists[np.uint64(free)] = job.entries[column, i]
-                free += 1 - job.held[job.entries[column, i] & ROW]
-    root, tier = walk.nodes[0, 0], walk.tiers[0]
-    root.at, root.step, root.size, root.targets = held, size, size, held if held else size
-    root.mean, root.squares = total / size, abs(squares - total * total / size)
-    tier.trees, tier.width, tier.free = (1 << len(job.out)) - 1, width, free
+                lists[np.uint64(free)] = problem.entries[column, i]
+                free += 1 - problem.held[problem.entries[column, i] & ROW]
+    root, pair = work.nodes[0, 0], work.siblings[0]
+    root.at, root.step, root.rows, root.targets = held, size, size, held if held else size
+    root.value, root.squares = total / size, abs(squares - total * total / size)
+    pair.trees, pair.width, pair.free = (1 << len(problem.out)) - 1, width, free
 
 
-@walk_step
-def _scan(job: Job, walk: Walk, depth: int) -> None:
+@growth_step
+def _scan(problem: TreeProblem, work: Workspace, depth: int) -> None:
     """Find each column's best split of the open node."""
-    tier = walk.tiers[depth]
-    node = walk.nodes[depth, tier.open]
-    size, mean = node.size, node.mean
+    pair = work.siblings[depth]
+    node = work.nodes[depth, pair.open]
+    size, mean = node.rows, node.value
     for i in range(size - 1):
-        walk.balance[i + 1] = 1.0 / ((i + 1.0) * (size - i - 1.0))
-    for j in range(tier.width):
-        offer, at = walk.offers[depth, j], node.at + j * node.step
-        if job.levels[offer.column]:
-            found = rank_levels(walk.lists, at, size, job.y, mean, walk.ranked)
-            offer.gain, offer.left = factor_split(walk.ranked, found, size, job.min_leaf)
+        work.balance[i + 1] = 1.0 / ((i + 1.0) * (size - i - 1.0))
+    for j in range(pair.width):
+        candidate, at = work.candidates[depth, j], node.at + j * node.step
+        if problem.levels[candidate.column]:
+            found = rank_levels(work.lists, at, size, problem.y, mean, work.ranked)
+            candidate.gain, candidate.left = factor_split(
+                work.ranked, found, size, problem.min_leaf
+            )
         else:
-            split = numeric_split(walk.lists, at, size, job.y, mean, walk.balance, job.min_leaf)
-            offer.gain, offer.left = split
+            split = numeric_split(
+                work.lists, at, size, problem.y, mean, work.balance, problem.min_leaf
+            )
+            candidate.gain, candidate.left = split
 
 
-@walk_step
-def _best_offer(job: Job, walk: Walk, depth: int) -> int:
+@growth_step
+def _best_candidate(problem: TreeProblem, work: Workspace, depth: int) -> int:
     """The best list that a waiting tree may split on, or -1."""
-    tier = walk.tiers[depth]
+    pair = work.siblings[depth]
     best, gain = -1, _NO_GAIN
-    for j in range(tier.width if tier.waiting else 0):
-        offer = walk.offers[depth, j]
-        if offer.gain > gain and job.users[offer.column] & tier.waiting:
-            best, gain = j, offer.gain * _TIE
+    for j in range(pair.width if pair.waiting else 0):
+        candidate = work.candidates[depth, j]
+        if candidate.gain > gain and problem.allowed_trees[candidate.column] & pair.waiting:
+            best, gain = j, candidate.gain * _TIE
     return best
 
 
-@walk_step
-def _sort_by_side(job: Job, walk: Walk, depth: int, at: int, left: int) -> int:
+@growth_step
+def _sort_by_side(problem: TreeProblem, work: Workspace, depth: int, at: int, left: int) -> int:
     """Choose a side for each level of a factor, and return a copy of its list, left rows first.
 
     As in rpart, a level that the node lacks follows the majority, or stays if there is none.
     """
-    node, below = walk.nodes[depth, walk.tiers[depth].open], walk.tiers[depth + 1]
-    for level in range(len(walk.level_side)):
-        walk.level_side[level] = _STAYS if 2 * left == node.size else 2 * left < node.size
+    node, below = work.nodes[depth, work.siblings[depth].open], work.siblings[depth + 1]
+    for level in range(len(work.level_side)):
+        work.level_side[level] = _STAYS if 2 * left == node.rows else 2 * left < node.rows
     rows = 0
-    for place in range(rank_levels(walk.lists, at, node.size, job.y, node.mean, walk.ranked)):
-        walk.level_side[int(walk.ranked[place, 2])] = rows >= left
-        rows += int(walk.ranked[place, 1])
-    for i in range(node.size):
-        entry = walk.lists[np.uint64(at + i)]
-        walk.side[entry & ROW] = walk.level_side[entry >> 32]
-    partition(walk.lists, at, node.size, walk.side, below.free, left)
-    below.free += node.size
-    return below.free - node.size
+    for place in range(rank_levels(work.lists, at, node.rows, problem.y, node.value, work.ranked)):
+        work.level_side[work.ranked[place].level] = rows >= left
+        rows += work.ranked[place].rows
+    for i in range(node.rows):
+        entry = work.lists[np.uint64(at + i)]
+        work.side[entry & ROW] = work.level_side[entry >> 32]
+    partition(work.lists, at, node.rows, work.side, below.free, left)
+    below.free += node.rows
+    return below.free - node.rows
 
 
-@walk_step
-def _make_children(job: Job, walk: Walk, depth: int, at: int, left: int, price: float) -> None:
+@growth_step
+def _make_children(
+    problem: TreeProblem, work: Workspace, depth: int, at: int, left: int, price: float
+) -> None:
     """Split the open node after the first `left` rows of the list at `at`."""
-    tier, below = walk.tiers[depth], walk.tiers[depth + 1]
-    node = walk.nodes[depth, tier.open]
-    size, mean, both_leaves = node.size, node.mean, True
+    pair, below = work.siblings[depth], work.siblings[depth + 1]
+    node = work.nodes[depth, pair.open]
+    size, mean, both_leaves = node.rows, node.value, True
     for side in range(2):
         first, count = (left, size - left) if side else (0, left)
         total, squares = 0.0, 0.0
         for i in range(count):
-            row = walk.lists[np.uint64(at + first + i)] & ROW
-            walk.side[row] = side
-            deviation = job.y[row] - mean
+            row = work.lists[np.uint64(at + first + i)] & ROW
+            work.side[row] = side
+            deviation = problem.y[row] - mean
             total += deviation
             squares += deviation * deviation
-        child = walk.nodes[depth + 1, side]
-        child.at, child.step, child.size = below.free + first, size, count
+        child = work.nodes[depth + 1, side]
+        child.at, child.step, child.rows = below.free + first, size, count
         child.targets_at, child.targets = at + first, count
-        child.mean, child.squares = mean + total / count, squares - total * total / count
-        both_leaves &= count < job.min_split or child.squares <= price
+        child.value, child.squares = mean + total / count, squares - total * total / count
+        both_leaves &= count < problem.min_split or child.squares <= price
     below.width = 0
-    for j in range(0 if both_leaves else tier.width):
-        offer = walk.offers[depth, j]
-        if offer.gain != NO_SPLIT and job.users[offer.column] & below.trees:
-            partition(walk.lists, node.at + j * node.step, size, walk.side, below.free, left)
-            walk.offers[depth + 1, below.width].column = offer.column
+    for j in range(0 if both_leaves else pair.width):
+        candidate = work.candidates[depth, j]
+        if candidate.gain != NO_SPLIT and problem.allowed_trees[candidate.column] & below.trees:
+            partition(work.lists, node.at + j * node.step, size, work.side, below.free, left)
+            work.candidates[depth + 1, below.width].column = candidate.column
             below.width += 1
             below.free += size
 
 
-@walk_step
-def _predict(job: Job, walk: Walk, at: int, size: int, trees: int, mean: float) -> None:
+@growth_step
+def _predict(
+    problem: TreeProblem, work: Workspace, at: int, size: int, trees: int, mean: float
+) -> None:
+    """Write `mean` into `problem.out` for these `trees`, at the rows of the list at `at`."""
     while trees:
         tree = np.uint64(_first_tree(trees))
         trees &= trees - 1
         for i in range(size):
-            job.out[tree, walk.lists[np.uint64(at + i)] & ROW] = mean
+            problem.out[tree, work.lists[np.uint64(at + i)] & ROW] = mean
 
 
-@walk_step
-def _route_held_rows(job: Job, walk: Walk, depth: int, column: int, boundary: int) -> None:
+@growth_step
+def _route_held_rows(
+    problem: TreeProblem, work: Workspace, depth: int, column: int, boundary: int
+) -> None:
     """Send held rows to the children. A number is cut halfway between its training neighbours."""
-    node, below = walk.nodes[depth, walk.tiers[depth].open], walk.tiers[depth + 1]
-    lists, values = walk.lists, job.values[column]
+    node, below = work.nodes[depth, work.siblings[depth].open], work.siblings[depth + 1]
+    lists, values = work.lists, problem.values[column]
     cut = (values[lists[boundary - 1] & ROW] + values[lists[boundary] & ROW]) / 2
     low, high = below.free, below.free + node.targets
     for i in range(node.targets):
         row = lists[np.uint64(node.targets_at + i)]
         value = values[np.uint64(row)]
-        side = walk.level_side[int(value)] if job.levels[column] else int(value >= cut)
+        side = work.level_side[int(value)] if problem.levels[column] else int(value >= cut)
         if side == _STAYS:
-            _predict(job, walk, node.targets_at + i, 1, below.trees, node.mean)
+            _predict(problem, work, node.targets_at + i, 1, below.trees, node.value)
         else:
             high -= side
             lists[np.uint64(high if side else low)] = row
             low += 1 - side
-    left, right = walk.nodes[depth + 1, 0], walk.nodes[depth + 1, 1]
+    left, right = work.nodes[depth + 1, 0], work.nodes[depth + 1, 1]
     left.targets_at, left.targets = below.free, low - below.free
     below.free += node.targets
     right.targets_at, right.targets = high, below.free - high
 
 
-@walk_step
-def _prune(walk: Walk, depth: int, as_leaf: float) -> int:
+@growth_step
+def _prune(work: Workspace, depth: int, as_leaf: float) -> int:
     """Take up the finished children's costs. Returns the trees for which a leaf is cheaper."""
-    trees, pruned = walk.tiers[depth + 1].trees, 0
+    trees, pruned = work.siblings[depth + 1].trees, 0
     while trees:
         tree = _first_tree(trees)
         trees &= trees - 1
-        if walk.costs[depth + 1, tree] < as_leaf:
-            walk.costs[depth, tree] += walk.costs[depth + 1, tree]
+        if work.costs[depth + 1, tree] < as_leaf:
+            work.costs[depth, tree] += work.costs[depth + 1, tree]
         else:
             pruned |= 1 << tree
-        walk.costs[depth + 1, tree] = 0.0
+        work.costs[depth + 1, tree] = 0.0
     return pruned
 
 
 @workspace_kernel
-def grow_trees(job: Job, walk: Walk) -> bool:
-    """Fill `job.out`, or return False if `walk.lists` is too short.
+def grow_trees(problem: TreeProblem, work: Workspace) -> bool:
+    """Fill `problem.out`, [trees, rows], or return False if `work.lists` is too short.
 
     Each tree is the pruning of the greedy one that minimises its sum of squares plus a price for
     each leaf, which is `cp` times the root's sum.
     """
-    _plant(job, walk)
-    price, any_held = job.cp * walk.nodes[0, 0].squares, walk.nodes[0, 0].size < len(job.y)
+    _make_root(problem, work)
+    price, any_held = problem.cp * work.nodes[0, 0].squares, work.nodes[0, 0].rows < len(problem.y)
     depth, entering = 0, True
     while depth >= 0:
-        tier = walk.tiers[depth]
-        node = walk.nodes[depth, tier.open]
+        pair = work.siblings[depth]
+        node = work.nodes[depth, pair.open]
         leaves = 0
         if not entering:
-            leaves = _prune(walk, depth, node.squares + price)
-        elif node.size < job.min_split or node.squares <= price or depth == MAX_DEPTH:
-            leaves, tier.waiting = tier.trees, 0
+            leaves = _prune(work, depth, node.squares + price)
+        elif node.rows < problem.min_split or node.squares <= price or depth == MAX_DEPTH:
+            leaves, pair.waiting = pair.trees, 0
         else:
-            tier.waiting = tier.trees
-            _scan(job, walk, depth)
+            pair.waiting = pair.trees
+            _scan(problem, work, depth)
 
-        best = _best_offer(job, walk, depth)
+        best = _best_candidate(problem, work, depth)
         if best < 0:
-            leaves |= tier.waiting
-        _predict(job, walk, node.targets_at, node.targets, leaves, node.mean)
+            leaves |= pair.waiting
+        _predict(problem, work, node.targets_at, node.targets, leaves, node.value)
         while leaves:
-            walk.costs[depth, _first_tree(leaves)] += node.squares + price
+            work.costs[depth, _first_tree(leaves)] += node.squares + price
             leaves &= leaves - 1
         if best < 0:  # on to the right sibling, or back to the parent
-            entering = depth > 0 and tier.open == 0
-            tier.open = entering
+            entering = depth > 0 and pair.open == 0
+            pair.open = entering
             depth -= not entering
             continue
 
-        if tier.free + (tier.width + 1) * node.size + node.targets > len(walk.lists):
+        if pair.free + (pair.width + 1) * node.rows + node.targets > len(work.lists):
             return False
-        offer, below = walk.offers[depth, best], walk.tiers[depth + 1]
-        below.trees, below.free = tier.waiting & job.users[offer.column], tier.free
-        tier.waiting ^= below.trees
+        candidate, below = work.candidates[depth, best], work.siblings[depth + 1]
+        below.trees, below.free = pair.waiting & problem.allowed_trees[candidate.column], pair.free
+        pair.waiting ^= below.trees
         at = node.at + best * node.step
-        if job.levels[offer.column]:
-            at = _sort_by_side(job, walk, depth, at, offer.left)
-        _make_children(job, walk, depth, at, offer.left, price)
+        if problem.levels[candidate.column]:
+            at = _sort_by_side(problem, work, depth, at, candidate.left)
+        _make_children(problem, work, depth, at, candidate.left, price)
         if any_held:
-            _route_held_rows(job, walk, depth, offer.column, at + offer.left)
+            _route_held_rows(problem, work, depth, candidate.column, at + candidate.left)
         depth, entering = depth + 1, True
     return True

@@ -13,14 +13,14 @@ from numba.extending import register_jitable
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import WORKSPACE_OPTIONS
 
-# A step of the walk runs once for each of many tiny nodes, so LLVM must not leave it a call.
-walk_step = register_jitable(**{**WORKSPACE_OPTIONS, "cache": False, "forceinline": True})
+# A step runs once for each of many tiny nodes, so LLVM must not leave it a call.
+growth_step = register_jitable(**{**WORKSPACE_OPTIONS, "cache": False, "forceinline": True})
 
 ROW = 0xFFFFFFFF
 NO_SPLIT = -1.0  # nor will any smaller node have one
 
 
-@walk_step
+@growth_step
 def numeric_split(
     lists: Ints, at: int, size: int, y: Floats, mean: float, balance: Floats, min_leaf: int
 ) -> tuple[float, int]:
@@ -45,9 +45,9 @@ def numeric_split(
     return best, left
 
 
-@walk_step
-def rank_levels(lists: Ints, at: int, size: int, y: Floats, mean: float, ranked: Floats) -> int:
-    """Fill `ranked` with (mean deviation, rows, level), by rising mean. Returns their number."""
+@growth_step
+def rank_levels(lists: Ints, at: int, size: int, y: Floats, mean: float, ranked: np.ndarray) -> int:
+    """Fill `ranked` with the levels in a list, by rising mean. Returns their number."""
     found, total, first = 0, 0.0, 0
     for i in range(size):
         entry = lists[np.uint64(at + i)]
@@ -55,30 +55,30 @@ def rank_levels(lists: Ints, at: int, size: int, y: Floats, mean: float, ranked:
         if i + 1 == size or (entry ^ lists[np.uint64(at + i + 1)]) > ROW:
             rows = i + 1 - first
             place = found
-            while place > 0 and ranked[place - 1, 0] > total / rows:
-                for field in range(3):
-                    ranked[place, field] = ranked[place - 1, field]
+            while place > 0 and ranked[place - 1].deviation > total / rows:
+                ranked[place] = ranked[place - 1]
                 place -= 1
-            ranked[place, 0], ranked[place, 1], ranked[place, 2] = total / rows, rows, entry >> 32
+            new = ranked[place]
+            new.deviation, new.rows, new.level = total / rows, rows, entry >> 32
             found, total, first = found + 1, 0.0, i + 1
     return found
 
 
-@walk_step
-def factor_split(ranked: Floats, found: int, size: int, min_leaf: int) -> tuple[float, int]:
+@growth_step
+def factor_split(ranked: np.ndarray, found: int, size: int, min_leaf: int) -> tuple[float, int]:
     """As `numeric_split`. Under squared error the best split cuts the levels in order of mean."""
     best, left = (0.0 if found > 1 else NO_SPLIT), 0
     total, rows = 0.0, 0
     for place in range(found - 1):
-        total += ranked[place, 0] * ranked[place, 1]
-        rows += int(ranked[place, 1])
+        total += ranked[place].deviation * ranked[place].rows
+        rows += ranked[place].rows
         gain = total * total / (rows * (size - rows))
         if min_leaf <= rows <= size - min_leaf and gain > best:
             best, left = gain, rows
     return best, left
 
 
-@walk_step
+@growth_step
 def partition(lists: Ints, at: int, size: int, side: np.ndarray, to: int, left: int) -> None:
     """Copy a list to `to` in its order, the `left` rows whose `side` is 0 before those with 1."""
     low, high = to, to + left

@@ -1,4 +1,4 @@
-"""The state of a walk that grows many trees at once. `tree_growth` has the walk itself."""
+"""The state of a traversal that grows many trees at once. `growth` has the traversal itself."""
 
 from typing import NamedTuple
 
@@ -9,26 +9,32 @@ from pyrbridge.arrays import Bools, Floats, Ints
 TREES_AT_ONCE = 63  # a set of trees is the bits of one integer
 MAX_DEPTH = 30  # rpart's
 
-# A node has a list of its rows for each column still in play, `step` apart from `at`, and a list
-# of the rows that it is to predict.
-_NODE = np.dtype(
-    [(name, np.int64) for name in ("at", "step", "size", "targets_at", "targets")]
-    + [("mean", np.float64), ("squares", np.float64)]
-)
+
+def _record(**fields: type) -> np.dtype:
+    """Fields that read as attributes, in plain Python as in numba. So none may be named like an
+    attribute of numpy's scalars, such as `size` or `mean`."""
+    return np.dtype((np.record, list(fields.items())))
+
+
+# A node has a list of its `rows` for each column still in play, `step` apart from `at`, and a list
+# of the `targets` that it is to predict. `value` is its mean, and `squares` its sum of squares.
+_NODE = _record(at=int, step=int, rows=int, targets_at=int, targets=int, value=float, squares=float)
 # What two sibling nodes share: the trees that reach them, their number of lists, and where unused
 # space starts. `open` is the sibling being grown, and `waiting` its trees that have yet to split.
-_TIER = np.dtype([(name, np.int64) for name in ("trees", "width", "free", "open", "waiting")])
-# A list's column, and its best split of the open node.
-_OFFER = np.dtype([("column", np.int64), ("gain", np.float64), ("left", np.int64)])
+_SIBLINGS = _record(trees=int, width=int, free=int, open=int, waiting=int)
+# A list's column, and its best split of the open node, which sends `left` rows left.
+_CANDIDATE = _record(column=int, gain=float, left=int)
+# A factor's level within a node: its rows, and their mean deviation from the node's mean.
+_LEVEL = _record(deviation=float, rows=int, level=int)
 
 
-class Job(NamedTuple):
+class TreeProblem(NamedTuple):
     """Fit `y` on the rows not `held`, and predict those that are (or all, if none is)."""
 
     entries: Ints  # [columns, rows]: each column's list of all rows
     values: Floats  # [columns, rows]
     levels: Ints  # per column; 0 if it is numeric
-    users: Ints  # per column, the trees that may split on it
+    allowed_trees: Ints  # per column, the trees that may split on it
     y: Floats
     held: Bools
     min_split: int
@@ -37,31 +43,32 @@ class Job(NamedTuple):
     out: Floats  # [trees, rows]
 
 
-class Walk(NamedTuple):
+class Workspace(NamedTuple):
     """Scratch space. The first four are indexed by depth."""
 
-    tiers: np.ndarray
+    siblings: np.ndarray
     nodes: np.ndarray  # [depth, sibling]
-    offers: np.ndarray  # [depth, list]
+    candidates: np.ndarray  # [depth, list]
     costs: Floats  # [depth, tree]: of the siblings' finished subtrees
     lists: Ints  # a stack: children's lists follow their parent's
     side: np.ndarray  # per row, the child that it goes to
-    balance: Floats
-    ranked: Floats
-    level_side: Ints
+    balance: Floats  # [rows]: see `numeric_split`
+    ranked: np.ndarray  # [levels]: those in the open node, by rising mean
+    level_side: Ints  # per level, the child that it goes to
 
 
-def new_walk(job: Job, list_space: int) -> Walk:
-    columns, rows = job.entries.shape
-    depths, levels = MAX_DEPTH + 1, job.levels.max()
-    return Walk(
-        np.zeros(depths, _TIER),
+def new_workspace(problem: TreeProblem, list_space: int) -> Workspace:
+    """`list_space` is the number of entries that the stack of lists can hold."""
+    columns, rows = problem.entries.shape
+    depths, levels = MAX_DEPTH + 1, problem.levels.max()
+    return Workspace(
+        np.zeros(depths, _SIBLINGS),
         np.zeros((depths, 2), _NODE),
-        np.empty((depths, columns), _OFFER),
+        np.empty((depths, columns), _CANDIDATE),
         np.zeros((depths, TREES_AT_ONCE)),
         np.empty(list_space, np.int64),
         np.empty(rows, np.int8),
         np.zeros(rows),
-        np.empty((levels, 3)),
+        np.empty(levels, _LEVEL),
         np.empty(levels, np.int64),
     )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from pyrbridge.arrays import Bools, Floats
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Predictors, predictors_of
@@ -14,8 +15,8 @@ from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.r.packages.bart.options import refuse_unknown
 from pyrbridge.r.packages.rpart_result import LEFT, RIGHT, STAY, RpartFit
 from pyrbridge.r.transport.bridge import r_versions, run_script
-from pyrbridge.running.run import Run
 from pyrbridge.running.seeds import check_r_seed
+from pyrbridge.running.start import start_call
 
 Method = Literal["anova", "class", "poisson"]
 
@@ -24,6 +25,40 @@ MAX_CLASSES = 50
 _FAMILIES = {None: None, "anova": "gaussian", "class": "binomial", "poisson": "poisson"}
 _LEAST = {"minsplit": 1, "minbucket": 1, "maxdepth": 1, "maxcompete": 0, "maxsurrogate": 0}
 _LEAST |= {"usesurrogate": 0, "surrogatestyle": 0, "xval": 0}
+
+
+def rpart_versions() -> dict[str, str]:
+    """The versions of R and of rpart."""
+    return r_versions("rpart")
+
+
+def big_tree_predictions(
+    predictors: Predictors,
+    y: Floats,
+    held: Bools,
+    holds: Bools,
+    *,
+    minsplit: int,
+    minbucket: int,
+    cp: float,
+) -> Floats:
+    """Grow a tree for each row of `holds`, [trees, columns], on the rows that are not `held`.
+
+    Returns [trees, held rows], or all rows if none is held.
+    """
+    used = holds.any(axis=0)
+    return run_script(
+        "rpart",
+        "big_trees",
+        x=predictors.values[used].T,
+        levels=predictors.levels[used],
+        y=y,
+        held=held,
+        holds=holds[:, used],
+        minsplit=minsplit,
+        minbucket=minbucket,
+        cp=cp,
+    ).T
 
 
 def _check_control(control: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,7 +156,9 @@ def rpart(
     predictors = predictors_of(design)
     arguments = {"parms": parms and dict(parms), "cost": cost}
     arguments = {name: value for name, value in arguments.items() if value is not None}
-    run = Run("rpart", design, {"method": method, **arguments, **control}, engine="r", seed=seed)
+    call, _ = start_call(
+        "rpart", design, {"method": method, **arguments, **control}, engine="r", seed=seed
+    )
     tree = run_script(
         "rpart",
         "fit",
@@ -134,7 +171,7 @@ def rpart(
         offset=design.offset,
         arguments=arguments,
         control=control,
-        seed=check_r_seed(run.seed),
+        seed=check_r_seed(call.seed),
     )
 
     nodes = pd.Index(tree["node"].astype(np.int64), name="node")
@@ -155,5 +192,5 @@ def rpart(
         column=tree["column"],
         cut=cut,
         sides=sides,
-        provenance=run.provenance(r_versions("rpart")),
+        provenance=call.provenance(rpart_versions()),
     )

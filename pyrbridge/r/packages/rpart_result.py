@@ -11,7 +11,7 @@ from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import InputError
 from pyrbridge.options import check_choice
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 
 LEFT, STAY, RIGHT = 1, 2, 3  # rpart's codes
 Prediction = Literal["vector", "prob", "class"]
@@ -69,12 +69,19 @@ class RpartFit(Result, tag="rpart.fit"):
         leaves = np.count_nonzero(self.column < 0)
         return f"rpart {self.method} tree of {self.design.response}: {leaves:,} leaves"
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            "Nodes": self.frame,
-            "Complexity": self.cptable,
-            "Variable importance": self.variable_importance.to_frame(),
-        }
+    def captioned_tables(self) -> list[Table]:
+        nodes = (
+            "As R's frame. Node i sends the rows that meet its rule to 2i, and the rest to 2i + 1."
+        )
+        complexity = "As R's cptable: errors relative to a tree with no split."
+        importance = "The improvement from each variable's splits."
+        return [
+            Table("nodes", "Nodes", self.frame, nodes),
+            Table("complexity", "Complexity", self.cptable, complexity),
+            Table(
+                "importance", "Variable importance", self.variable_importance.to_frame(), importance
+            ),
+        ]
 
     def notes(self) -> list[str]:
         return self.design.notes()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pyrbridge.report.page.outline import Outline, Plot, Section, Table, single
-from pyrbridge.report.plots.checks import VERDICTS, measured_claims
+from pyrbridge.report.plots.checks import measured_claims
 from pyrbridge.report.wording import capitalised, in_words
 from pyrbridge.validation.claims import ValidationResult, shown
 
@@ -48,11 +48,6 @@ def crosscheck(result: CrosscheckResult) -> Outline:
     return replace(outline, parts={"Native": result.native, "R": result.r})
 
 
-def _counted(verdicts: list[str]) -> str:
-    counts = Counter(verdicts)
-    return ", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in VERDICTS if counts[verdict])
-
-
 def _validation_findings(result: ValidationResult) -> list[str]:
     table = result.table
     wrong, agreeing = table[table["verdict"] == "disagrees"], (table["verdict"] == "agrees").sum()
@@ -80,8 +75,8 @@ def validation(result: ValidationResult) -> Outline:
         "sound rule can judge it, and not run where its data or software is missing."
     )
     sections = [Section("Overview", about, [*plots])]
+    captions = {table.key: table.caption for table in result.captioned_tables()}
     for suite, claims in result.claims.items():
-        reading = capitalised(_counted([claim.verdict for claim in claims])) + "."
         frame = pd.DataFrame(
             [(c.source, c.claim, *shown(c), c.verdict, c.note) for c in claims],
             columns=["source", "claim", "published", "ours", "tolerance", "verdict", "note"],
@@ -90,7 +85,7 @@ def validation(result: ValidationResult) -> Outline:
         table = Table(
             "Claims",
             frame.reset_index(drop=True),
-            reading,
+            captions[suite],
             most_rows=None,
             group="source",
             remark="note",

@@ -17,15 +17,6 @@ if TYPE_CHECKING:
     from pyrbridge.r.packages.bart.result import BartFit
     from pyrbridge.r.packages.rpart_result import RpartFit
 
-_CONVERGENCE = "Whether BART's chains agree. R-hat should be near 1, and effective draws many."
-
-
-_PATH_READINGS = {
-    "Best subset": "R² is the share of the full fit's variance that a big tree on the subset "
-    "recovers. It is not an R² for the response."
-}
-
-
 _SEARCH_CAVEAT = (
     "Fit-the-fit ranks subsets, not variables. One may enter late only because those before it "
     "carry the same information."
@@ -47,9 +38,8 @@ def subset_search(result: SubsetSearchResult) -> Outline:
         "For each size, the search finds the variables from which a big tree best recovers the "
         "predictions that were given.",
         ["path"],
-        _PATH_READINGS,
-        [_SEARCH_CAVEAT],
-        _recovered(result, (r2 >= r2.max() - 0.01).idxmax()),
+        caveats=[_SEARCH_CAVEAT],
+        lead=_recovered(result, (r2 >= r2.max() - 0.01).idxmax()),
     )
 
 
@@ -66,15 +56,8 @@ def fit_the_fit(result: FitTheFitResult) -> Outline:
         "McCulloch). By default a variable must lower the mean squared distance from the fit "
         f"by more than {figure(result.default_price, 3)}.",
         [*plots, "fits", *(["test_error"] if result.test_error is not None else [])],
-        _PATH_READINGS
-        | {
-            "Posterior distance": "How much further from the true mean each size is than the fit "
-            "on all variables, with a 90% interval.",
-            "Error of the refits": "Each subset's own fit, scored on rows that it did not see.",
-            "Convergence": _CONVERGENCE,
-        },
-        [_SEARCH_CAVEAT],
-        _recovered(result, len(result.choose())),
+        caveats=[_SEARCH_CAVEAT],
+        lead=_recovered(result, len(result.choose())),
     )
 
 
@@ -84,7 +67,6 @@ def bart(result: BartFit) -> Outline:
         f"BART fit of {result.design.response}",
         "A sum of many small trees, sampled from its posterior.",
         ["fitted", "trace", "importance"],
-        {"Mean splits": "How often the trees split on each term.", "Convergence": _CONVERGENCE},
         lead=[
             f"The trees split most often on {in_words(result.varcount.mean().nlargest(3).index)}."
         ],
@@ -98,12 +80,6 @@ def rpart(result: RpartFit) -> Outline:
         f"Tree for {result.design.response}",
         "One tree, grown by R's rpart.",
         ["tree", "complexity", "importance"],
-        {
-            "Nodes": "As R's frame. Node i sends the rows that meet its rule to 2i, and the rest "
-            "to 2i + 1.",
-            "Complexity": "As R's cptable: errors relative to a tree with no split.",
-            "Variable importance": "The improvement from each variable's splits.",
-        },
-        ["A single tree is unstable: other rows can change even its first split."],
-        [f"The tree splits on {in_words(used) or 'no variable'}."],
+        caveats=["A single tree is unstable: other rows can change even its first split."],
+        lead=[f"The tree splits on {in_words(used) or 'no variable'}."],
     )

@@ -167,16 +167,15 @@ def _for_bms(check: "CrosscheckResult") -> tuple[Tables, pd.DataFrame]:
 
 
 def _for_subsets(check: "CrosscheckResult") -> tuple[Tables, pd.DataFrame]:
-    from pyrbridge.fitthefit.scoring import Scorer
-    from pyrbridge.fitthefit.trees.big_trees import CP, BigTrees, min_split
-    from pyrbridge.running.run import Run
-    from pyrbridge.studies.crosscheck.subsets import searched
+    from pyrbridge.fitthefit.trees.big_trees import CP, min_split
+    from pyrbridge.running.execution import Executor
+    from pyrbridge.studies.crosscheck.subsets import big_tree_settings
 
-    r, options = check.r, check.r.provenance.options
-    trees = BigTrees.of(*searched(r), "r")
-    predictors, leaves = trees.predictors, options["min_leaf"]
-    run = Run("crosscheck", None, {}, engine="r", seed=r.provenance.seed or 0)
-    held = np.array(Scorer(trees, r.score, options["folds"], leaves, run).held)
+    r, tree = check.r, big_tree_settings(check.r)
+    predictors, fit = r.search_target()
+    approximator = tree.build(predictors, fit, "r", r.provenance.seed or 0, Executor())
+    trees, held, leaves = approximator.trees, np.array(approximator.held), tree.min_leaf
+    predictors = trees.predictors
     columns = [f"v{j + 1}" for j in range(len(predictors.names))]
     data = pd.DataFrame(predictors.values.T, columns=columns)
     data.insert(0, "fit", list(map(float.hex, trees.y)))

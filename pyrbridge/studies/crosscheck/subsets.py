@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
-from pyrbridge.design.predictors import Predictors, Subset, predictors_of
-from pyrbridge.fitthefit.result import FitTheFitResult
-from pyrbridge.fitthefit.scoring import Score, Scorer
+from pyrbridge.design.predictors import Subset
 from pyrbridge.fitthefit.search_subsets import SubsetSearchResult
 from pyrbridge.fitthefit.trees.big_trees import BigTrees
-from pyrbridge.running.run import Run
+from pyrbridge.fitthefit.trees.scoring import BigTreeApproximator, BigTreeSettings, Score
+from pyrbridge.running.execution import Executor
 from pyrbridge.studies.crosscheck.findings import Findings, first_wrong_figure, side_by_side
 
 _VARIANTS = 4
@@ -24,24 +23,24 @@ _SPREADS = 6.0  # about four standard deviations of a difference between two var
 _SAME = 1e-5
 
 
-def searched(result: SubsetSearchResult) -> tuple[Predictors, Floats]:
-    """The rows that the trees saw, and the fit that they fitted."""
-    if isinstance(result, FitTheFitResult):
-        return predictors_of(result.future or result.design), result.full.mean
-    return predictors_of(result.design), result.design.y
+def big_tree_settings(result: SubsetSearchResult) -> BigTreeSettings:
+    """Only the big tree has an R engine."""
+    assert isinstance(result.approximator, BigTreeSettings)
+    return result.approximator
 
 
 def check_subsets(native: SubsetSearchResult, r: SubsetSearchResult, **running: Any) -> Findings:
-    (predictors, fit), options = searched(r), r.provenance.options
-    run = Run("crosscheck", None, {}, engine="r", seed=r.provenance.seed or 0, **running)
+    (predictors, fit), settings = r.search_target(), big_tree_settings(r)
+    executor = Executor(**running)
     ours, theirs = (
         [tuple(map(predictors.terms.index, terms)) for terms in result.path["terms"]]
         for result in (native, r)
     )
 
     def scores(trees: BigTrees, score: Score) -> Floats:
-        leaves = options["min_leaf"] if score == r.score else [min(options["min_leaf"])]
-        return Scorer(trees, score, options["folds"], leaves, run)(ours)
+        leaves = settings.min_leaf if score == settings.score else (min(settings.min_leaf),)
+        scoring = replace(settings, score=score, min_leaf=leaves)
+        return BigTreeApproximator(trees, scoring, r.provenance.seed or 0, executor).scores(ours)
 
     def against_rpart(quantity: str, found: Any, score: Score) -> pd.DataFrame:
         """Native scores of the native subsets, beside rpart's scores of the same."""
@@ -54,7 +53,7 @@ def check_subsets(native: SubsetSearchResult, r: SubsetSearchResult, **running: 
         return side_by_side(quantity, sizes, found, rescored, allowed)
 
     sizes = np.array([f"size {size}" for size in r.path.index], object)
-    tables = [against_rpart("r2 of the native subset", native.path["r2"], r.score)]
+    tables = [against_rpart("r2 of the native subset", native.path["r2"], settings.score)]
     allowed, remarks = tables[0]["tolerance"].to_numpy(), []
     if allowed.max() > _SAME:
         remarks.append("Some splits tie, so scores may differ as far as rpart's own can.")

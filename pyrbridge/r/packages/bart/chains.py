@@ -15,8 +15,8 @@ from pyrbridge.r.packages.bart.forest import BartForest
 from pyrbridge.r.packages.bart.options import Sampler, check_draws, check_options, r_spelling
 from pyrbridge.r.packages.bart.result import BartFit, bart_matrix
 from pyrbridge.r.transport.bridge import r_versions, run_script
-from pyrbridge.running.run import Run
 from pyrbridge.running.seeds import check_r_seed, derive_seed
+from pyrbridge.running.start import start_call
 
 PACKAGES = {"wbart": "BART", "pbart": "BART", "dbarts": "dbarts"}
 
@@ -36,10 +36,20 @@ class BartProblem:
     binary: bool
     options: dict[str, Any]
 
-    def call(self, function: str, seed: int, **more: Any) -> dict[str, Any]:
+    def _call(self, function: str, seed: int, **more: Any) -> dict[str, Any]:
         data = {"x": self.x, "y": self.y, "x_new": self.x_new, "binary": self.binary}
         script = f"bart/{PACKAGES[self.sampler].lower()}"
         return run_script(script, function, **data, options=self.options, seed=seed, **more)
+
+    def posterior(self, seed: int, *, mean_only: bool) -> tuple[Floats, Floats | None]:
+        """One chain's draws of the expected response, [rows, draws] or their mean, and of sigma."""
+        chain = self._call("posterior", seed, mean_only=mean_only)
+        return chain["draws"], chain["sigma"]
+
+
+def sampler_versions(sampler: Sampler) -> dict[str, str]:
+    """The versions of R and of the sampler's package."""
+    return r_versions(PACKAGES[sampler])
 
 
 def bernoulli_rows(design: Design) -> tuple[np.ndarray, Floats]:
@@ -58,7 +68,7 @@ def bernoulli_rows(design: Design) -> tuple[np.ndarray, Floats]:
 
 
 def _chain(problem: BartProblem, seed: int) -> dict[str, Any]:
-    chain = problem.call("fit", seed)
+    chain = problem._call("fit", seed)
     trees, cuts = chain.pop("trees"), chain.pop("cuts", None)
     centre = float(chain["centre"][0])
     if problem.sampler == "dbarts" and trees is not None:
@@ -110,12 +120,15 @@ def fit_bart(
         options["weights" if sampler == "dbarts" else "w"] = design.weights
 
     recorded = {**options, "x.test": x_new, "nchain": chains}
-    run = Run(sampler, design, recorded, engine="r", **running)
+    call, executor = start_call(sampler, design, recorded, engine="r", **running)
     predictors = predictors_of(design)
     x, owner, _ = predictors.dummies(both_of_two=sampler != "dbarts")
     problem = BartProblem(sampler, x, design.y, x_new, binary, options)
-    seeds = [check_r_seed(run.seed), *(derive_seed(run.seed, chain) for chain in range(1, chains))]
-    fits = run.map("BART", _chain, problem, seeds)
+    seeds = [
+        check_r_seed(call.seed),
+        *(derive_seed(call.seed, chain) for chain in range(1, chains)),
+    ]
+    fits = executor.map("BART", _chain, problem, seeds)
 
     def pooled(name: str) -> Any:
         parts = [fit[name] for fit in fits]
@@ -132,5 +145,5 @@ def fit_bart(
         first_sigma=pooled("first_sigma"),
         varcount=pd.DataFrame(splits.astype(np.int64), columns=list(predictors.terms)),
         forest=BartForest.joined([fit["forest"] for fit in fits]) if "forest" in fits[0] else None,
-        provenance=run.provenance(r_versions(PACKAGES[sampler])),
+        provenance=call.provenance(sampler_versions(sampler)),
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
+from pyrbridge.results import Table
 
 _ROWS_CHECKED = 100
 _MIXED = 1.1
@@ -42,8 +43,13 @@ def diagnose(f: np.ndarray, sigma: Floats | None, chains: int) -> pd.DataFrame:
     return pd.DataFrame(rows, index=["rhat", "ess"]).T.rename_axis("quantity")
 
 
+def convergence_table(diagnostics: pd.DataFrame) -> Table:
+    caption = "Whether BART's chains agree. R-hat should be near 1, and effective draws many."
+    return Table("convergence", "Convergence", diagnostics, caption)
+
+
 def mixing_notes(diagnostics: pd.DataFrame, cure: str) -> list[str]:
-    """A sentence if sigma, or f at a typical row, has not settled."""
+    """A sentence if sigma, or f at a typical row, has not converged."""
     rhat = diagnostics["rhat"].drop("f, worst row")
     if rhat.max() <= _MIXED:
         return []

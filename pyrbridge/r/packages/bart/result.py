@@ -11,10 +11,10 @@ from pyrbridge.arrays import Floats
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import InputError
-from pyrbridge.r.packages.bart.diagnostics import diagnose, mixing_notes
+from pyrbridge.r.packages.bart.diagnostics import convergence_table, diagnose, mixing_notes
 from pyrbridge.r.packages.bart.forest import BartForest
 from pyrbridge.r.packages.bart.options import Sampler, check_draws
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 
 
 def bart_matrix(design: Design, sampler: Sampler) -> Floats:
@@ -92,9 +92,13 @@ class BartFit(Result, tag="bart.fit"):
         draws, rows = self.yhat_train.shape
         return f"{self.sampler} fit of {self.design.response}: {draws:,} draws, {rows:,} rows"
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def captioned_tables(self) -> list[Table]:
         splits = self.varcount.mean().rename_axis("term").to_frame("splits")
-        return {"Mean splits in a draw": splits, "Convergence": self.diagnostics}
+        caption = "How often the trees split on each term."
+        return [
+            Table("splits", "Mean splits in a draw", splits, caption),
+            convergence_table(self.diagnostics),
+        ]
 
     def caveats(self) -> list[str]:
         return mixing_notes(self.diagnostics, "nskip or ndpost")

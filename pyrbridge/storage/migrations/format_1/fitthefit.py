@@ -4,4 +4,26 @@ from collections.abc import Callable
 
 from pyrbridge.storage.codec import Record
 
-STEPS: dict[str, Callable[[Record], None]] = {}
+
+def _sampler_settings(record: Record) -> None:
+    record.rename(package="name")
+
+
+def _subset_search(record: Record) -> None:
+    """The big tree's settings stood only in the provenance."""
+    options = record.fields["provenance"].fields["options"]
+    settings = record.extract("fitthefit.big_tree_settings", "score")
+    settings.fields |= {"folds": options["folds"], "min_leaf": tuple(options["min_leaf"])}
+    record.fields["approximator"] = settings
+
+
+def _fit_the_fit(record: Record) -> None:
+    _subset_search(record)
+    record.rename(bart="sampler")
+
+
+STEPS: dict[str, Callable[[Record], None]] = {
+    "fitthefit.bart_fitter": _sampler_settings,
+    "fitthefit.subset_search": _subset_search,
+    "fitthefit.result": _fit_the_fit,
+}

@@ -1,0 +1,48 @@
+"""What the search, the distances and the choice need of a model that approximates the fit."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.predictors import Predictors, Subset
+from pyrbridge.options import Engine
+from pyrbridge.running.execution import Executor
+
+
+class Approximator(Protocol):
+    """Approximates one fit from any subset of the terms."""
+
+    def scores(self, subsets: list[Subset]) -> Floats:
+        """The share of the fit's variance that each subset recovers. The search ranks by it."""
+
+    def fits(self, subsets: list[Subset]) -> Floats:
+        """Each subset's approximation, [subsets, rows]. Distances and prices judge these."""
+
+    def tie_margin(self, scores: Floats) -> Floats:
+        """For each score, how close another must be for randomness to decide between them."""
+
+    def bar(self, terms: int) -> AbstractContextManager[object]:
+        """One progress bar for scoring subsets that hold so many `terms` between them."""
+
+    def r_versions(self) -> dict[str, str]:
+        """The versions of R and of the R packages that it runs, if any."""
+
+
+class ApproximatorSettings(Protocol):
+    """An approximator's checked options. Results keep them, so they must be `Storable`."""
+
+    @property
+    def score(self) -> str:
+        """How subsets are scored, such as "held_out"."""
+
+    @property
+    def random_scores(self) -> bool:
+        """Whether the scores depend on the seed."""
+
+    def described(self) -> dict[str, Any]:
+        """The options as provenance records them."""
+
+    def build(
+        self, predictors: Predictors, fit: Floats, engine: Engine, seed: int, executor: Executor
+    ) -> Approximator:
+        """The approximator of `fit`, which has a value for each row of `predictors`."""

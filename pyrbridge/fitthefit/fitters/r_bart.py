@@ -1,0 +1,96 @@
+"""BART by R's package dbarts or BART."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from pyrbridge.arrays import Floats
+from pyrbridge.design.predictors import Subset
+from pyrbridge.errors import InputError, listing
+from pyrbridge.fitthefit.fitters.protocol import SamplerSettings, Training, chain_seeds
+from pyrbridge.fitthefit.posterior import FullFit, pool_chains
+from pyrbridge.r.packages.bart.chains import BartProblem, sampler_versions
+from pyrbridge.r.packages.bart.options import Sampler, check_options
+from pyrbridge.running.execution import Executor
+
+_SET_ELSEWHERE = ("ndpost", "nskip", "xinfo", "keeptrees", "nkeeptreedraws")
+
+
+@dataclass(frozen=True)
+class RBartFitter:
+    """`sampler` is the R function that draws a chain."""
+
+    sampler: Sampler
+    settings: SamplerSettings
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def chains(self) -> int:
+        return self.settings.chains
+
+    def described(self) -> dict[str, Any]:
+        return self.settings.described()
+
+    def r_versions(self) -> dict[str, str]:
+        return sampler_versions(self.sampler)
+
+    def full_fit(self, training: Training, seed: int, executor: Executor) -> FullFit:
+        seeds = chain_seeds(seed, self.chains)
+        return pool_chains(executor.map("BART", _full_chain, (self, training), seeds))
+
+    def chain_mean(self, training: Training, subset: Subset, seed: int) -> Floats:
+        return self.chain(training, subset, seed, mean_only=True)[0]
+
+    def chain(
+        self, training: Training, subset: Subset, seed: int, mean_only: bool
+    ) -> tuple[Floats, Floats | None]:
+        """One chain's draws of the expected response, [rows, draws] or their mean, and of sigma."""
+        sampler = self.sampler
+        x, y, x_new, _ = training.arrays(subset)
+        if x.shape[1] == 0:
+            return np.full(len(x if x_new is None else x_new), y.mean()), None
+        options = check_options(sampler, self.settings.options)
+        thinning = options.get("keepevery", 1) if sampler == "dbarts" else 1
+        options |= {"ndpost": self.settings.draws * thinning, "nskip": self.settings.burn_in}
+        # dbarts would take numbers that are all 0 or 1 for a binary response.
+        shift = 0.0 if training.binary else float(y.mean())
+        if training.binary:  # shrink towards the overall rate, as pbart does, and not to a half
+            options.setdefault("binaryOffset", NormalDist().inv_cdf(y.mean()))
+        elif "fmean" in options:
+            options["fmean"] -= shift
+        # Sigma's prior comes from a linear fit, which would drop a column far from zero.
+        centre = x.mean(axis=0)
+        x, x_new = x - centre, None if x_new is None else x_new - centre
+        problem = BartProblem(sampler, x, y - shift, x_new, training.binary, options)
+        draws, sigma = problem.posterior(seed, mean_only=mean_only)
+        return draws + shift, sigma
+
+
+def _full_chain(shared: tuple[RBartFitter, Training], seed: int) -> FullFit:
+    fitter, training = shared
+    draws, sigma = fitter.chain(training, training.all_terms, seed, mean_only=False)
+    return FullFit.from_draws(draws.T, None if training.binary else sigma)
+
+
+def _checked(sampler: Sampler, settings: SamplerSettings, binary: bool) -> RBartFitter:
+    if taken := [name for name in settings.options if name in _SET_ELSEWHERE]:
+        raise InputError(
+            f"fitter_options cannot hold {listing(taken)}. For a chain's length, use draws and "
+            "burn_in; for the rest, run BART yourself and pass its draws as fitter."
+        )
+    if "binaryOffset" in check_options(sampler, settings.options) and not binary:
+        raise InputError("binaryOffset is for a binary response. Leave it out of fitter_options.")
+    return RBartFitter(sampler, settings)
+
+
+def dbarts_fitter(settings: SamplerSettings, binary: bool) -> RBartFitter:
+    return _checked("dbarts", settings, binary)
+
+
+def bart_package_fitter(settings: SamplerSettings, binary: bool) -> RBartFitter:
+    return _checked("pbart" if binary else "wbart", settings, binary)
