@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import pyrbridge as pr
-from pyrbridge.datasets.bodyfat import bodyfat_table
+from pyrbridge.bayesian.pip import bayesian_pip
+from pyrbridge.datasets.bodyfat import bodyfat, bodyfat_table
+from pyrbridge.errors import RUnavailableError
+from pyrbridge.frequentist.evaluate import evaluate
+from pyrbridge.frequentist.pip import frequentist_pip
 
 from .claims import (
     STANDARD_ERRORS,
@@ -36,11 +39,11 @@ def run(
     seed: int, n_jobs: int | None, progress: bool | None, g: Any = "UIP", **method: Any
 ) -> Iterator[Claim]:
     """`g`, and `method` for `frequentist_pip`, let tests see a wrong method fail."""
-    fat, running = pr.datasets.bodyfat(), {"seed": seed, "n_jobs": n_jobs, "progress": progress}
+    fat, running = bodyfat(), {"seed": seed, "n_jobs": n_jobs, "progress": progress}
     yield from _figure_11(fat, g)
     options = {"replicates": _REPLICATES, **running, **method}
-    yield from _table_11(pr.frequentist_pip("brozek ~ .", fat, **options))
-    siri = pr.frequentist_pip("siri ~ .", pr.datasets.bodyfat(response="siri"), **options)
+    yield from _table_11(frequentist_pip("brozek ~ .", fat, **options))
+    siri = frequentist_pip("siri ~ .", bodyfat(response="siri"), **options)
     yield _same_set("Text", "median model for siri", _paper()["median_model"], siri.median_model())
     yield from _tables_12_and_13(fat, {**running, "train_size": method.get("train_size", 0.7)})
     yield _sources_agree()
@@ -63,7 +66,7 @@ def _same_set(source: str, claim: str, theirs: list[str], ours: list[str]) -> Cl
 
 def _figure_11(fat: pd.DataFrame, g: Any) -> Iterator[Claim]:
     printed, figure, source = _printed("figure_11"), _paper()["figure_11"], "Figure 11"
-    results = {e: pr.bayesian_pip("brozek ~ .", fat, g=g, engine=e) for e in ("r", "native")}
+    results = {e: bayesian_pip("brozek ~ .", fat, g=g, engine=e) for e in ("r", "native")}
     for term, pip in printed["pip"].items():
         yield within(source, f"BMS PIP of {term}", pip, results["r"].pip[term], 5e-9)
     for engine, result in results.items():
@@ -114,10 +117,10 @@ def _table_11(result: Any) -> Iterator[Claim]:
 
 def _tables_12_and_13(fat: pd.DataFrame, options: dict[str, Any]) -> Iterator[Claim]:
     paper = _paper()
-    honest = pr.evaluate(_MODELS, fat, replicates=_SCORED_REPLICATES, **options)
+    honest = evaluate(_MODELS, fat, replicates=_SCORED_REPLICATES, **options)
     everything, replicates = np.arange(len(fat)), range(_SCORED_REPLICATES)
     overlapping = [(everything, honest.splits.test_rows(i)) for i in replicates]
-    leaky = pr.evaluate(_MODELS, fat, splits=overlapping, **options).summary("test_mse")
+    leaky = evaluate(_MODELS, fat, splits=overlapping, **options).summary("test_mse")
     press, mse = honest.summary("relative_press"), honest.summary("test_mse")
     errors = STANDARD_ERRORS * np.sqrt(1 + _SCORED_REPLICATES / paper["replicates"])
     for name, formula in _MODELS.items():
@@ -142,7 +145,7 @@ def _sources_agree() -> Claim:
     source, claim = "Data", "mfp's table equals faraway's"
     try:
         theirs = bodyfat_table("mfp")
-    except pr.RUnavailableError:
+    except RUnavailableError:
         return not_run(source, claim, "mfp is not installed. `pyrbridge r install mfp` adds it.")
     differing = int((theirs.to_numpy() != bodyfat_table("faraway").to_numpy()).sum())
     return within(source, f"{claim}: cells that differ", 0, differing, 0)

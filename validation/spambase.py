@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import pyrbridge as pr
+from pyrbridge.datasets.spambase import spambase
+from pyrbridge.errors import FitWarning
+from pyrbridge.frequentist.evaluate import evaluate
+from pyrbridge.frequentist.pip import frequentist_pip
 
 from .claims import (
     Claim,
@@ -32,7 +35,7 @@ _MEDIAN, _THIRD_QUARTILE, _MAXIMUM = 2, 4, 5
 
 
 def run(seed: int, n_jobs: int | None, progress: bool | None) -> Iterator[Claim]:
-    spam = pr.datasets.spambase()
+    spam = spambase()
     options: dict[str, Any] = {
         "replicates": _REPLICATES,
         "seed": seed,
@@ -43,14 +46,14 @@ def run(seed: int, n_jobs: int | None, progress: bool | None) -> Iterator[Claim]
     yield from _signs(spam, options)
     with warnings.catch_warnings():
         # R's blown-up fits are part of what the paper's tables show.
-        warnings.simplefilter("ignore", pr.FitWarning)
+        warnings.simplefilter("ignore", FitWarning)
         by_link = []
         for link, replicates in _LINK_REPLICATES.items():
             own: dict[str, Any] = {**options, "link": link, "replicates": replicates}
-            by_link.append(pr.evaluate("spam ~ .", spam, engine="r", **own).scores)
+            by_link.append(evaluate("spam ~ .", spam, engine="r", **own).scores)
         full = pd.concat(by_link, ignore_index=True)
         models = {size: "spam ~ " + " + ".join(terms) for size, terms in _ladder().items()}
-        ladder = pr.evaluate(models, spam, link="cauchit", engine="r", **options).scores
+        ladder = evaluate(models, spam, link="cauchit", engine="r", **options).scores
     yield from _table_1(full)
     yield from _table_5(ladder)
     yield from _test_accuracy("Table 2", "table_2", full, "link", seed)
@@ -73,7 +76,7 @@ def _ladder() -> dict[str, list[str]]:
 def select(spam: pd.DataFrame, **options: Any) -> Any:
     """The paper's selection study. `options` let tests see a wrong method fail."""
     method: dict[str, Any] = {"link": "cauchit", "test": "wald", "methods": _METHODS}
-    return pr.frequentist_pip("spam ~ .", spam, **(method | options))
+    return frequentist_pip("spam ~ .", spam, **(method | options))
 
 
 def selection_claims(result: Any) -> Iterator[Claim]:
@@ -96,7 +99,7 @@ def selection_claims(result: Any) -> Iterator[Claim]:
 
 def _signs(spam: pd.DataFrame, options: dict[str, Any]) -> Iterator[Claim]:
     formula = "spam ~ " + " + ".join(_ladder()["20"])
-    fits = pr.frequentist_pip(formula, spam, link="cauchit", methods="full", alpha=None, **options)
+    fits = frequentist_pip(formula, spam, link="cauchit", methods="full", alpha=None, **options)
     for term, positive in fits.positive_sign["full"].items():
         theirs = "negative" if term in _paper()["negative_in_20"] else "positive"
         sign = "positive" if positive > 0.5 else "negative"

@@ -9,7 +9,8 @@ from sklearn.linear_model import Lasso, LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import pyrbridge as pr
-from pyrbridge.fitthefit import fitters, scoring
+from pyrbridge.fitthefit.fitters.r_bart import RBartFitter
+from pyrbridge.fitthefit.trees import scoring
 
 
 def fit(*data, **options):
@@ -147,7 +148,7 @@ def test_a_checkpoint_resumes_without_sampling_again(tmp_path, monkeypatch, tabl
     monkeypatch.setattr(scoring, "_squared_errors", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run()
-    monkeypatch.delattr(fitters.BartFitter, "chain")
+    monkeypatch.delattr(RBartFitter, "chain")
     resumed = run()
     assert len(calls) == 5 * 10 + 1  # each size and fold once, and the job that was cut short
     assert resumed.path.equals(numeric.path) and resumed.distances().equals(numeric.distances())

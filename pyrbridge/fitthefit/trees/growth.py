@@ -35,7 +35,7 @@ def _first_tree(trees: int) -> int:
     return int(trees & -trees).bit_length() - 1
 
 
-@overload(_first_tree, jit_options={"forceinline": True})
+@overload(_first_tree, strict=False, jit_options={"forceinline": True})
 def _first_tree_in_one_instruction(trees: Any) -> Callable[..., int]:
     trailing_zeros: Callable[..., int] = numbers.trailing_zeros
     return lambda trees: trailing_zeros(trees)

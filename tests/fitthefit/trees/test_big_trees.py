@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from itertools import combinations
 from pathlib import Path
 
@@ -97,3 +100,18 @@ def test_a_lopsided_tree_gets_more_space_and_stops_at_rparts_depth(monkeypatch):
     native, r = (trees_of(x, y, engine).predict([(0, 1, 2)], held, 2) for engine in ("native", "r"))
     assert len(np.unique(native)) == 31
     np.testing.assert_allclose(native, r, atol=1e-10)
+
+
+def test_the_kernels_give_the_same_scores_as_plain_python(tmp_path):
+    x, y = mixed(1, 60)
+    x.assign(y=y).to_pickle(tmp_path / "data")
+    options = {"engine": "native", "folds": 2, "seed": 1}
+    script = (
+        "import sys, pandas as pd, pyrbridge as pr\n"
+        f"found = pr.search_subsets('y ~ .', pd.read_pickle(sys.argv[1]), **{options})\n"
+        "print(*found.contenders['r2'])"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "data"]
+    said = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True)
+    compiled = pr.search_subsets(x, y, **options).contenders["r2"]
+    np.testing.assert_allclose(np.array(said.split(), float), compiled, atol=1e-10)

@@ -75,8 +75,8 @@ def test_fit_the_fits_chain_is_the_wrappers(table, x, name, response):
     fit = sample(name, *data, new, **options)
     expected = fit.prob_test if binary else fit.yhat_test
     problem = BartProblem(name, *data, new, binary, options)
-    np.testing.assert_allclose(problem.call("posterior", 7, mean_only=False)["draws"].T, expected)
-    mean = problem.call("posterior", 7, mean_only=True)["draws"]
+    np.testing.assert_allclose(problem.posterior(7, mean_only=False)[0].T, expected)
+    mean = problem.posterior(7, mean_only=True)[0]
     np.testing.assert_allclose(mean, expected.mean(axis=0))
 
 
