@@ -1,10 +1,12 @@
 """A recipe joined to the predictors of some rows: all that prediction needs."""
 
+import hashlib
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import SimpleNamespace  # SHIM
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Bools, Floats, Ints
@@ -14,6 +16,7 @@ from pyrbridge.design.formula.terms import Term
 from pyrbridge.design.recipe import Recipe
 from pyrbridge.design.structure import TermStructure
 from pyrbridge.design.variables import Variable
+from pyrbridge.families import Family, find_family
 from pyrbridge.storage.codec import Storable
 
 
@@ -56,9 +59,39 @@ class CodedRows(Storable, tag="design.coded_rows"):
                 frame[names[start]] = variable.categorical(self.values[:, start])
         return frame
 
+    @cached_property
+    def data_hash(self) -> str:
+        """A digest of the values, names, levels and terms."""
+        arrays = [self.values.T, *self._response_arrays(), self.offset]
+        names = [(variable.name, variable.levels) for variable in self.predictors]
+        described = [self.response, self.family, self.intercept, self.terms, self.all_terms, names]
+        shapes = [None if array is None else array.shape for array in arrays]
+        digest = hashlib.sha256(ascii([described, shapes]).encode())
+        for array in arrays:
+            if array is not None and array.size:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def _response_arrays(self) -> list[Floats | None]:
+        """What `data_hash` takes for the response, the weights and the trials."""
+        return [None, None, None]
+
     @property
     def formula(self) -> str:
         return self.recipe.formula
+
+    @property
+    def response(self) -> str:
+        return self.recipe.response.name
+
+    @property
+    def family(self) -> str:
+        return self.recipe.response.family
+
+    @property
+    def distribution(self) -> Family:
+        """The record of the response's family, under its default link."""
+        return find_family(self.family)
 
     @property
     def structure(self) -> TermStructure:
@@ -71,6 +104,10 @@ class CodedRows(Storable, tag="design.coded_rows"):
     @property
     def terms(self) -> tuple[str, ...]:
         return self.structure.labels
+
+    @property
+    def all_terms(self) -> tuple[str, ...]:
+        return self.recipe.coding.all_terms
 
     @property
     def members(self) -> tuple[Term, ...]:

@@ -1,9 +1,7 @@
 """The checked model that every engine works from."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,6 @@ from pyrbridge.design.labels import find_terms
 from pyrbridge.design.recipe import Recipe
 from pyrbridge.design.safe_names import r_model
 from pyrbridge.errors import InputError, listing
-from pyrbridge.families import Family, find_family
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -42,19 +39,6 @@ class Design(CodedRows, tag="design"):
         return design
 
     @property
-    def response(self) -> str:
-        return self.recipe.response.name
-
-    @property
-    def family(self) -> str:
-        return self.recipe.response.family
-
-    @property
-    def distribution(self) -> Family:
-        """The record of the response's family, under its default link."""
-        return find_family(self.family)
-
-    @property
     def event(self) -> str | None:
         return self.recipe.response.event
 
@@ -69,10 +53,6 @@ class Design(CodedRows, tag="design"):
     @property
     def weights(self) -> Floats | None:
         return self.observed.weights
-
-    @property
-    def all_terms(self) -> tuple[str, ...]:
-        return self.recipe.coding.all_terms
 
     @property
     def aliased(self) -> dict[str, str]:
@@ -94,18 +74,8 @@ class Design(CodedRows, tag="design"):
     def outcome(self) -> Any:  # SHIM
         return self.recipe.response.variable
 
-    @cached_property
-    def data_hash(self) -> str:
-        """A digest of the values, names, levels and terms."""
-        arrays = [self.values.T, self.y, self.weights, self.trials, self.offset]
-        names = [(variable.name, variable.levels) for variable in self.predictors]
-        described = [self.response, self.family, self.intercept, self.terms, self.all_terms, names]
-        shapes = [None if array is None else array.shape for array in arrays]
-        digest = hashlib.sha256(ascii([described, shapes]).encode())
-        for array in arrays:
-            if array is not None and array.size:
-                digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
+    def _response_arrays(self) -> list[Floats | None]:
+        return [self.y, self.weights, self.trials]
 
     def notes(self) -> list[str]:
         """What was done to the data, a sentence each."""
