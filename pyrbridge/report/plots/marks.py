@@ -150,27 +150,30 @@ def boxes(
     upright: bool = False,
 ) -> Artist:
     """See `BOX_READING`. Returns a handle for a legend."""
-    outlines, lines, medians, outliers = [], [], [], []
+    summaries, places = [], []
     for sample, at in zip(samples, positions, strict=True):
         values = np.asarray(sample, float)
-        if not len(values := values[np.isfinite(values)]):
-            continue
-        low, q1, median, q3, high = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95])
-        outlines.append(_rectangle(q1, q3, at - width / 2, at + width / 2))
-        gap = (np.nan, np.nan)
-        lines += [(low, at), (q1, at), gap, (q3, at), (high, at), gap]
-        medians += [(median, at - width / 2), (median, at + width / 2), gap]
-        outliers += [(value, at) for value in {values.min(), values.max()} - {low, high}]
-    turn = slice(None, None, -1 if upright else 1)
+        if len(values := values[np.isfinite(values)]):
+            low, q1, median, q3, high = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95])
+            extremes = sorted({values.min(), values.max()} - {low, high})
+            summary = {"whislo": low, "q1": q1, "med": median, "q3": q3, "whishi": high}
+            summaries.append({**summary, "fliers": extremes})
+            places.append(at)
     face = to_rgba(ink, 0.25)
-    corners = np.reshape(outlines, (-1, 4, 2))[..., turn]
-    ax.add_collection(
-        PolyCollection(list(corners), facecolors=face, edgecolors=ink, linewidths=0.8)
-    )
-    for ends, weight in ((lines, 1.1), (medians, 2.6)):
-        x, y = np.reshape(ends, (-1, 2)).T[turn]
-        ax.plot(x, y, color=ink, linewidth=weight, solid_capstyle="butt")
-    ax.plot(*np.reshape(outliers, (-1, 2)).T[turn], ".", color=ink, markersize=3.5)
+    if summaries:
+        ax.bxp(
+            summaries,
+            places,
+            widths=width,
+            orientation="vertical" if upright else "horizontal",
+            patch_artist=True,
+            showcaps=False,
+            manage_ticks=False,
+            boxprops={"facecolor": face, "edgecolor": ink, "linewidth": 0.8},
+            whiskerprops={"color": ink, "linewidth": 1.1},
+            medianprops={"color": ink, "linewidth": 2.6},
+            flierprops={"marker": ".", "markersize": 3.5, "mfc": ink, "mec": ink},
+        )
     return Patch(facecolor=face, edgecolor=ink)
 
 

@@ -150,7 +150,7 @@ def test_the_users_dark_style_does_not_reach_the_page(made):
         styled = Page(made("tree").to_html())
 
     def inks(page):
-        return [(a["fill"], a["font-size"]) for tag, a in page.elements if tag == "text"]
+        return [a["style"] for tag, a in page.elements if tag == "text"]
 
     assert set(inks(styled)) == set(inks(usual))
 
