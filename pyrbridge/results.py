@@ -71,7 +71,7 @@ class Result(Storable):
 
     def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the main figure, or the one that `kind` names, and return its axes."""
-        from pyrbridge.report.plots.catalogue import draw
+        from pyrbridge.report.plot import draw
 
         return draw(self, kind, ax, **options)
 

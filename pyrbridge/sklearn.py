@@ -21,11 +21,11 @@ except ImportError as error:
 __all__ = ["BayesianSelector", "FitTheFitSelector", "FrequentistSelector"]
 
 
-class _Selector(SelectorMixin, BaseEstimator):
+class _ColumnSelector(SelectorMixin, BaseEstimator):
     """Each column of X is one term, so a column of categories is kept or dropped whole."""
 
     def fit(self, X: Any, y: Any, **row_values: Any) -> Self:
-        """Select columns. `row_values`, such as `weights` or `groups`, go to the verb."""
+        """Select columns. `row_values`, such as `weights` or `groups`, go to the function."""
         if hasattr(X, "columns"):
             # Text and categories must reach the design as they are.
             validate_data(self, X, y, skip_check_array=True)
@@ -43,7 +43,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         return self
 
     def _select(self, X: Any, y: Any, options: dict[str, Any]) -> set[str]:
-        """Run the verb, keep its result as `result_`, and return the chosen terms."""
+        """Run the function, keep its result as `result_`, and return the chosen terms."""
         raise NotImplementedError
 
     def _get_support_mask(self) -> Bools:
@@ -58,7 +58,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         return tags
 
 
-class FrequentistSelector(_Selector):
+class FrequentistSelector(_ColumnSelector):
     """Keeps the columns whose frequentist inclusion probability is above `threshold`.
 
     `method` is one of `frequentist_pip`'s methods, and `options` holds its other arguments.
@@ -104,7 +104,7 @@ class FrequentistSelector(_Selector):
         return {*pip.index[pip > threshold], *self.result_.rules.keep}
 
 
-class BayesianSelector(_Selector):
+class BayesianSelector(_ColumnSelector):
     """Keeps the columns whose posterior inclusion probability is at least `threshold`.
 
     `options` holds `bayesian_pip`'s other arguments. Fitting sets `pip_`, with a value for each
@@ -148,7 +148,7 @@ class BayesianSelector(_Selector):
         return set(pip.index[pip >= threshold]) - set(self.result_.design.aliased)
 
 
-class FitTheFitSelector(_Selector):
+class FitTheFitSelector(_ColumnSelector):
     """Keeps the subset that `fit_the_fit(...).choose(price, tolerance=...)` gives.
 
     `options` holds `fit_the_fit`'s other arguments. Fitting sets `result_`.

@@ -41,14 +41,14 @@ def _install(arguments: argparse.Namespace) -> int:
 
 def _status(arguments: argparse.Namespace) -> int:
     from pyrbridge.r.packages.calls import installed_versions
+    from pyrbridge.r.packages.installation import r_folders
     from pyrbridge.r.runtime.locate import current_runtime, home
-    from pyrbridge.r.transport.bridge import run_script
 
     runtime = current_runtime()
     rows = {"Runtime": "pyrbridge's own R" if runtime.prefix else "your own R", "Cache": home()}
     if runtime.installed:
-        r = run_script("installation", "describe_r")
-        rows |= {"R home": r["home"][0], "Python": runtime.python, "Library": r["library"][0]}
+        r = r_folders()
+        rows |= {"R home": r.home, "Python": runtime.python, "Library": r.library}
         for name, version in installed_versions().items():
             rows[name] = version or f"not installed (pyrbridge r install {name})"
     else:

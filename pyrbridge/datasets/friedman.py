@@ -32,19 +32,16 @@ def friedman(
     returns the data and those rows. As in their slides, they are drawn before the noise, so `y`
     depends on their number.
     """
-    from pyrbridge.r.transport.bridge import run_script
-    from pyrbridge.running.seeds import check_r_seed
+    from pyrbridge.r.packages.friedman import draw_friedman
 
     sigma = check_number("sigma", sigma, closed=True)
-    drawn = run_script(
-        "friedman",
-        "draw",
+    drawn = draw_friedman(
         rows=check_count("n", n),
         future=0 if future is None else check_count("future", future),
         columns=check_count("p", p, least=5),
-        seed=check_r_seed(seed),
+        seed=seed,
     )
     names = [f"x{j + 1}" for j in range(p)]
-    data = pd.DataFrame(drawn["x"], columns=names)
-    data.insert(0, "y", friedman_mean(drawn["x"]) + sigma * drawn["noise"])
-    return data if future is None else (data, pd.DataFrame(drawn["future"], columns=names))
+    data = pd.DataFrame(drawn.x, columns=names)
+    data.insert(0, "y", friedman_mean(drawn.x) + sigma * drawn.noise)
+    return data if future is None else (data, pd.DataFrame(drawn.future, columns=names))

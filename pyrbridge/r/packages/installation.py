@@ -3,11 +3,22 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
 from pyrbridge.errors import InputError, RUnavailableError
 from pyrbridge.r.transport.bridge import r_versions, run_script, stop_workers
+
+
+class RFolders(NamedTuple):
+    home: Path
+    library: Path  # where added packages go
+
+
+def r_folders() -> RFolders:
+    found = run_script("installation", "describe_r")
+    return RFolders(Path(found["home"][0]), Path(found["library"][0]))
 
 
 def install_package(package: str | None, source: str | Path | None = None) -> tuple[str, str]:
@@ -24,7 +35,7 @@ def install_package(package: str | None, source: str | Path | None = None) -> tu
         package = _package_in(path, package)
     if package is None or not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]+", package):
         raise InputError(f"Name an R package, such as mfp, not {package!r}. Files go in --source.")
-    library = Path(run_script("installation", "describe_r")["library"][0])
+    library = r_folders().library
     try:
         library.mkdir(parents=True, exist_ok=True)
         with FileLock(library.parent / "install.lock"):

@@ -1,6 +1,5 @@
 """One self-contained HTML page for any result: no script, and no request to anywhere."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -8,39 +7,12 @@ from typing import Any
 
 import jinja2
 
-from pyrbridge.report.page import (
-    bayesian,
-    checks,
-    comparison,
-    fit_the_fit,
-    frequentist,
-    simulation,
-    stability,
-)
-from pyrbridge.report.page.outline import Outline, Plot, Section, Table, data_notes, single
+from pyrbridge.report.catalogue import kinds_of, outline_of
+from pyrbridge.report.page.outline import Outline, Plot, Section, Table, data_notes
 from pyrbridge.report.page.svg import as_svg
 from pyrbridge.report.page.tables import Grid, grid_of, text_of
-from pyrbridge.report.plots.catalogue import entry_for, kinds_of
 from pyrbridge.report.wording import extent
 from pyrbridge.results import Result
-
-OUTLINES: dict[str, Callable[[Any], Outline]] = {
-    "StepwiseResult": frequentist.stepwise,
-    "FrequentistResult": frequentist.frequentist,
-    "EvaluationResult": frequentist.evaluation,
-    "BayesianPipResult": bayesian.bayesian,
-    "SubsetSearchResult": fit_the_fit.subset_search,
-    "FitTheFitResult": fit_the_fit.fit_the_fit,
-    "BartFit": fit_the_fit.bart,
-    "RpartFit": fit_the_fit.rpart,
-    "ComparisonResult": comparison.comparison,
-    "StabilityResult": stability.stability,
-    "InclusionPathResult": stability.inclusion_path,
-    "NoiseBaselineResult": stability.noise_baseline,
-    "SimulationResult": simulation.simulation,
-    "CrosscheckResult": checks.crosscheck,
-    "ValidationResult": checks.validation,
-}
 
 _LONGEST_FACT = 600  # characters
 
@@ -64,14 +36,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     return environment.get_template("page.html")
-
-
-def _generic(result: Any) -> Outline:
-    return single(result, result.headline(), "", list(kinds_of(result))[:1], {})
-
-
-def outline_of(result: Result) -> Outline:
-    return (entry_for(result, OUTLINES) or _generic)(result)
 
 
 def _data_sections(result: Any) -> list[Section]:

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -84,6 +84,5 @@ def as_svg(draw: Callable[[Place], Drawing], name: str) -> tuple[Drawing, str]:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser supplies the glyphs
         drawing, stream = draw(_place), io.StringIO()
         _fit_margins(drawing.ax)
-        assert isinstance(canvas := drawing.ax.figure.canvas, FigureCanvasSVG)
-        canvas.print_svg(stream)
+        cast(FigureCanvasSVG, drawing.ax.figure.canvas).print_svg(stream)
     return drawing, _inline(stream.getvalue(), name, drawing.title)

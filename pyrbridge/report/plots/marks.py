@@ -171,7 +171,7 @@ def boxes(
             manage_ticks=False,
             boxprops={"facecolor": face, "edgecolor": ink, "linewidth": 0.8},
             whiskerprops={"color": ink, "linewidth": 1.1},
-            medianprops={"color": ink, "linewidth": 2.6},
+            medianprops={"color": ink, "linewidth": 2.6, "gid": "median"},
             flierprops={"marker": ".", "markersize": 3.5, "mfc": ink, "mec": ink},
         )
     return Patch(facecolor=face, edgecolor=ink)

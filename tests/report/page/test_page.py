@@ -113,7 +113,8 @@ def test_a_comparison_says_whether_the_test_rows_chose_the_sets(made):
 
 def test_a_comparison_says_what_it_left_out_and_which_rows_it_dropped(made):
     result = made("reselected")
-    design = replace(result.design, missing={"size": 3}, rows_given=123)
+    data = replace(result.design.data, missing={"size": 3}, rows_given=123)
+    design = replace(result.design, data=data)
     left_out = {"fit_the_fit": "It takes no weights."}
     source = replace(result, design=design, left_out=left_out).to_html()
     assert "It takes no weights." in source

@@ -12,13 +12,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import pyrbridge as pr
-from pyrbridge.report.page.render import OUTLINES
-from pyrbridge.report.plots.catalogue import KINDS, kinds_of
+from pyrbridge.report.catalogue import PRESENTATIONS, kinds_of
 from pyrbridge.report.plots.labels import shorten_all
 from pyrbridge.results import Result
 
 # Whether this machine has a font for Chinese is no matter here.
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Glyph .* missing")
+
+KINDS = {tag: presentation.plots for tag, presentation in PRESENTATIONS.items()}
 
 
 def rows(ax):
@@ -42,13 +43,13 @@ def result_types():
     found, fresh = set(), [Result]
     while fresh:
         fresh = [child for parent in fresh for child in parent.__subclasses__()]
-        found |= {child.__name__ for child in fresh if child.__module__.startswith("pyrbridge")}
+        found |= {child.tag for child in fresh if child.__module__.startswith("pyrbridge")}
     return found
 
 
 def test_every_result_type_has_figures_a_page_and_a_sample_here(every_result):
-    assert result_types() == set(KINDS) == set(OUTLINES)
-    assert {type(result).__name__ for result in every_result} == set(KINDS)
+    assert result_types() == set(KINDS)
+    assert {result.tag for result in every_result} == set(KINDS)
 
 
 def test_the_default_figure_is_drawn_on_the_axes_given(result, ax):
@@ -142,7 +143,7 @@ def test_a_box_has_its_own_models_median(made, ax):
     result = made("classifiers")
     result.plot("scores", ax=ax, score="test_auc")
     assert rows(ax) == ["logit", "probit"]
-    medians = ax.lines[1].get_xdata()[::3]
+    medians = [line.get_xdata()[0] for line in ax.lines if line.get_gid() == "median"]
     np.testing.assert_allclose(medians, result.summary("test_auc")["median"])
 
 
@@ -159,7 +160,8 @@ def test_distances_are_those_of_the_metric_asked_for(made, ax):
     result = made("fit_the_fit")
     result.plot("distances", ax=ax, metric="excess_sigma", difference=True)
     expected = result.distances("excess_sigma", difference=True).median()
-    np.testing.assert_allclose(ax.lines[1].get_ydata()[::3], expected)
+    medians = [line.get_ydata()[0] for line in ax.lines if line.get_gid() == "median"]
+    np.testing.assert_allclose(medians, expected)
 
 
 def test_searches_can_be_overlaid(made, ax):
