@@ -12,7 +12,7 @@ from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import FitError, InputError
 from pyrbridge.fitthefit.fitters.names import DEFAULT_FITTER, find_source, sampler_settings
 from pyrbridge.fitthefit.fitters.protocol import Training
-from pyrbridge.fitthefit.result import FitTheFitResult
+from pyrbridge.fitthefit.result import FitTheFitResult, future_hash
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
 from pyrbridge.fitthefit.trees.scoring import BigTreeSettings, Score
 from pyrbridge.options import Engine
@@ -56,21 +56,21 @@ def fit_the_fit(
     """
     design = build_design(formula, data, family=family, aliasing="duplicates")
     _check_response(design)
-    future_rows = None if future is None else design.new_rows(future)
+    future_rows = None if future is None else design.prediction_rows(future)
     rows = future_rows or design
     predictors = predictors_of(rows)
     settings = BigTreeSettings.checked(predictors.rows, score, folds, min_leaf)
     search = plan_search(len(predictors.terms), settings, engine, direction, max_size)
     binary = design.distribution.is_binomial
     sampler = sampler_settings(fitter, binary, chains, draws, burn_in, fitter_options)
-    source = find_source(fitter, sigma, sampler, rows)
+    source = find_source(fitter, sigma, sampler, rows, binary)
     call, executor = start_call(
         "fit_the_fit",
         design,
         {
             "family": design.family,
             "fitter": source.described(),
-            "future": future_rows and future_rows.data_hash,
+            "future": future_hash(future_rows),
             **search.described(),
         },
         engine=search.engine,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Subset, predictors_of
 from pyrbridge.fitthefit.distances import away_from_certainty
@@ -22,7 +23,7 @@ def refit_subsets(
     fitter: Fitter,
     subsets: list[Subset],
     design: Design,
-    future: Design | None,
+    future: CodedRows | None,
     test: Design | None,
     seed: int,
     executor: Executor,

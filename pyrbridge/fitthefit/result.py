@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
-from pyrbridge.design.design import Design
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.predictors import Predictors, Subset, predictors_of
 from pyrbridge.errors import FitWarning, InputError, warn
 from pyrbridge.fitthefit.distances import Metric, available_metrics, check_metric, distance_draws
@@ -24,6 +24,12 @@ from pyrbridge.running.execution import Executor
 from pyrbridge.running.seeds import resolve_seed
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
+from pyrbridge.storage.fingerprints import fingerprint
+
+
+def future_hash(future: CodedRows | None) -> str | None:
+    """A digest of the future rows' predictors, for provenance and checkpoints."""
+    return None if future is None else fingerprint(future.values.T)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -33,7 +39,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
 
     fitter: str
     sampler: SamplerSettings  # what `refit` runs by default
-    future: Design | None
+    future: CodedRows | None
     full: FullFit
     fits: pd.DataFrame
     refitted: bool = False
@@ -182,7 +188,8 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         fitter: "dbarts", "BART" or a scikit-learn estimator; by default, BART as in step 1.
         seed: by default, this result's.
         """
-        test_rows = None if test is None else self._test_rows(test)
+        given = test if isinstance(test, tuple) else (test,)
+        test_rows = None if test is None else self.design.test_rows(*given)
         sizes = self._check_sizes(self.path.index if sizes is None else sizes)
         if test_rows is not None and len(self.terms) not in sizes:
             sizes.append(len(self.terms))
@@ -190,7 +197,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         options = {
             "fitter": model.described(),
             "subsets": [self._terms_at(size) for size in sizes],
-            "future": self.future and self.future.data_hash,
+            "future": future_hash(self.future),
             "test": test_rows and test_rows.data_hash,
         }
         call, executor = start_call(
@@ -220,14 +227,6 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
                 versions={**self.provenance.versions, **versions},
             ),
         )
-
-    def _test_rows(self, test: Any) -> Design:
-        rows = (
-            self.design.new_rows(*test) if isinstance(test, tuple) else self.design.new_rows(test)
-        )
-        if rows.y is None:
-            raise InputError(f"test lacks the response {self.design.response!r}. Add it.")
-        return rows
 
     def _check_sizes(self, sizes: Any) -> list[int]:
         wanted = sorted({check_count("sizes", size) for size in np.ravel(sizes)})

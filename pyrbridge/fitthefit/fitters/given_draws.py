@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyrbridge.arrays import Floats
-from pyrbridge.design.design import Design
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.errors import InputError
 from pyrbridge.fitthefit.fitters.protocol import Training
 from pyrbridge.fitthefit.posterior import FullFit
@@ -40,7 +40,9 @@ def _numbers(name: str, values: Any, alternatives: str = "") -> Floats:
     return numbers
 
 
-def given_draws(draws: Any, sigma: Any, rows: Design, fitter_names: Iterable[str]) -> GivenDraws:
+def given_draws(
+    draws: Any, sigma: Any, rows: CodedRows, binary: bool, fitter_names: Iterable[str]
+) -> GivenDraws:
     """Check draws of the expected response at `rows`: [draws, rows], or [chains, draws, rows]."""
     named = "".join(f'"{name}", ' for name in fitter_names)
     f = _numbers("fitter", draws, f"{named}a scikit-learn estimator or ")
@@ -53,7 +55,7 @@ def given_draws(draws: Any, sigma: Any, rows: Design, fitter_names: Iterable[str
     check_draws(*f.shape, "fitter")
     if f.shape[1] != len(rows.rows):
         f = f[:, rows.rows]
-    if rows.distribution.is_binomial and (f.min() < 0 or f.max() > 1 or sigma is not None):
+    if binary and (f.min() < 0 or f.max() > 1 or sigma is not None):
         raise InputError("The response is binary, so fitter must hold probabilities, and no sigma.")
     if sigma is not None:
         sigma = _numbers("sigma", sigma).ravel()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from pyrbridge.design.design import Design
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.errors import InputError
 from pyrbridge.fitthefit.fitters.estimator import estimator_fitter
 from pyrbridge.fitthefit.fitters.given_draws import given_draws
@@ -39,12 +39,14 @@ def find_fitter(fitter: Any, settings: SamplerSettings, binary: bool) -> Fitter:
     return FITTERS[name](replace(settings, name=name), binary)
 
 
-def find_source(fitter: Any, sigma: Any, settings: SamplerSettings, rows: Design) -> FitSource:
+def find_source(
+    fitter: Any, sigma: Any, settings: SamplerSettings, rows: CodedRows, binary: bool
+) -> FitSource:
     """As `find_fitter`, but `fitter` may also hold posterior draws at `rows`."""
     if isinstance(fitter, str):
         check_draws(settings.chains * settings.draws, len(rows.rows), "draws")
     elif not hasattr(fitter, "fit"):
-        return given_draws(fitter, sigma, rows, FITTERS)
+        return given_draws(fitter, sigma, rows, binary, FITTERS)
     if sigma is not None:
         raise InputError("sigma goes with draws of your own. Leave it out.")
-    return find_fitter(fitter, settings, rows.distribution.is_binomial)
+    return find_fitter(fitter, settings, binary)

@@ -149,9 +149,8 @@ def rpart(
     if design.distribution.is_binomial:
         if design.trials is not None or not np.isin(design.y, (0, 1)).all():
             raise InputError(f"rpart takes one outcome a row, and {design.response!r} has counts.")
-        classes = list(
-            design.outcome.levels if design.outcome and design.outcome.levels else (0, 1)
-        )
+        outcome = design.recipe.response.variable
+        classes = list(outcome.levels if outcome and outcome.levels else (0, 1))
     method = method or ("class" if classes else "anova")
     predictors = predictors_of(design)
     arguments = {"parms": parms and dict(parms), "cost": cost}

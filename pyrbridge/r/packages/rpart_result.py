@@ -34,7 +34,7 @@ class RpartFit(Result, tag="rpart.fit"):
     sides: np.ndarray  # [nodes, levels]; a number's are those of below the cut, and of the rest
 
     def _positions(self, newdata: Any) -> Ints:
-        predictors = predictors_of(self.design.new_rows(newdata))
+        predictors = predictors_of(self.design.prediction_rows(newdata))
         numbers = self.frame.index.to_numpy()
         children = [self.frame.index.get_indexer(2 * numbers + side) for side in (0, 1)]
         following = np.column_stack([children[0], np.arange(len(numbers)), children[1]])

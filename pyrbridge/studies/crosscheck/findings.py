@@ -1,19 +1,35 @@
-"""What a check of two engines finds."""
+"""What a check of two engines is given, and what it finds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from pyrbridge.design.design import Design
+from pyrbridge.running.execution import Executor
 from pyrbridge.storage.codec import Storable
 
 EXACT = 1e-8  # relative: what two sound least-squares routines must reach
 
 
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, eq=False)
+class BothEngines(Generic[R]):
+    """The results of one call in each engine."""
+
+    native: R
+    r: R
+    designs: Mapping[str, Design] = field(default_factory=dict)  # if the results keep none
+    executor: Executor = field(default_factory=Executor)  # for a check that computes more
+
+
 @dataclass(frozen=True)
 class Disagreement(Storable, tag="crosscheck.disagreement"):
-    """The first place at which the engines part. Replicates count from 0 and steps from 1, with
+    """The first place at which the engines differ. Replicates count from 0 and steps from 1, with
     0 for the starting model. None means that the method has no such thing."""
 
     what: str

@@ -1,9 +1,23 @@
 """Do the native engine and BMS give the same posterior?"""
 
 import numpy as np
+import pandas as pd
 
+from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.bayesian.result import BayesianPipResult
-from pyrbridge.studies.crosscheck.findings import Findings, first_wrong_figure, side_by_side
+from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
+from pyrbridge.studies.crosscheck.findings import (
+    BothEngines,
+    Findings,
+    first_wrong_figure,
+    side_by_side,
+)
+from pyrbridge.studies.crosscheck.script_data import (
+    as_text,
+    expected_table,
+    rows_for,
+)
+from pyrbridge.studies.crosscheck.script_export import PACKAGES, Script
 
 ENUMERATED = 1e-6
 
@@ -14,7 +28,8 @@ STANDARD_ERRORS = 5.0
 UNSEEN = 0.002
 
 
-def check_posteriors(native: BayesianPipResult, r: BayesianPipResult) -> Findings:
+def check_posteriors(both: BothEngines[BayesianPipResult]) -> Findings:
+    native, r = both.native, both.r
     terms, remarks = r.pip.index, []
     if native.draws or r.draws:
         allowed = STANDARD_ERRORS * np.hypot(native.se, r.se) + max(UNSEEN, *r.se, *native.se)
@@ -34,3 +49,34 @@ def check_posteriors(native: BayesianPipResult, r: BayesianPipResult) -> Finding
         )
     converged = not r.fit_caveats() if r.draws else None
     return Findings(tables, first_wrong_figure(tables, r_converged=converged), remarks)
+
+
+def bms_script(both: BothEngines[BayesianPipResult], compared: pd.DataFrame) -> Script:
+    from pyrbridge.bayesian.engines.through_bms import BmsSearch
+    from pyrbridge.bayesian.regression import Regression
+
+    r, design = both.r, both.r.design
+    regression = Regression(design, r.space)
+    mcmc = r.sampling.bms_sampler if r.draws else "enumerate"
+    problem = BmsSearch(r.space, regression, r.g_prior, mcmc, 1).problem
+    data, real = problem.data.copy(), slice(1, problem.real + 1)
+    if design.intercept and design.weights is None:
+        data[:, 0] = design.y if design.offset is None else design.y - design.offset
+        data[:, real] = design.candidate_matrix + design.candidate_centres
+    else:
+        data[:, real] /= regression.units
+    settings = {"g": problem.g, "mprior": problem.mprior, "mcmc": mcmc, "draws": r.draws}
+    tables = {
+        "data": pd.DataFrame(data, columns=["y", *(f"v{j}" for j in range(1, data.shape[1]))]),
+        "terms": pd.DataFrame({"label": as_text(design.terms), "keep": r.space.kept}),
+        "prior_size": pd.DataFrame({"value": problem.mprior_size}),
+        "settings": pd.DataFrame([{**settings, "seed": (r.provenance.seed or 0) % 2**31}]),
+    }
+    wanted = dict.fromkeys(["pip", "post_mean", "post_sd"], design.terms)
+    figures = rows_for(compared, {**wanted, "probability of size": None})
+    # The script samples one more chain of the same length.
+    tolerance = np.sqrt(2) * figures["tolerance"] if r.draws else None
+    return Script("bms", (PACKAGES / "bms.R",), tables | expected_table(figures, tolerance))
+
+
+BAYESIAN_PIP = CheckedFunction(bayesian_pip, check_posteriors, bms_script)

@@ -1,17 +1,37 @@
 """Do the engines give fixed models the same scores?"""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.engine import make_engine, rows_of
+from pyrbridge.frequentist.evaluate import evaluate
 from pyrbridge.frequentist.evaluation_result import EvaluationResult
 from pyrbridge.frequentist.plans import fit_only
 from pyrbridge.glm.problem import Problem
 from pyrbridge.glm.separation import separating_terms
-from pyrbridge.studies.crosscheck.findings import EXACT, Disagreement, Findings, gap, side_by_side
+from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
+from pyrbridge.studies.crosscheck.findings import (
+    EXACT,
+    BothEngines,
+    Disagreement,
+    Findings,
+    gap,
+    side_by_side,
+)
+from pyrbridge.studies.crosscheck.script_data import (
+    MODEL_SOURCES,
+    as_text,
+    expected_table,
+    model_tables,
+    split_table,
+)
+from pyrbridge.studies.crosscheck.script_export import Script
 
 # R's glm stops at a relative change of 1e-8 in the training deviance. Other scores are not at
 # their own optimum there, so they are as close as the square root of that.
@@ -23,10 +43,22 @@ def model_labels(result: EvaluationResult) -> list[str]:
     return [f"{name} ({link})" if several_links else name for name, link in result.models]
 
 
-def check_scores(
-    native: EvaluationResult, r: EvaluationResult, designs: Mapping[str, Design]
-) -> Findings:
+def evaluated_designs(given: Mapping[str, Any], result: EvaluationResult) -> dict[str, Design]:
+    """The designs that `evaluate` built from the arguments `given`, on the rows that they share."""
+    formula, designs = given["formula"], {}
+    named = {str(k): v for k, v in formula.items()} if isinstance(formula, Mapping) else {}
+    for name, _ in result.models:
+        source = named[name] if isinstance(named.get(name), str | Design) else formula
+        about: Any = {k: given.get(k) for k in ("data", "family", "weights", "groups")}
+        design = build_design(source, **about)
+        designs[name] = design.take(np.flatnonzero(np.isin(design.rows, result.splits.rows)))
+    return designs
+
+
+def check_scores(both: BothEngines[EvaluationResult]) -> Findings:
     """`difference` is the largest in any replicate, as a share of the score."""
+    native, r, designs = both.native, both.r, both.designs
+    family = next(iter(designs.values())).distribution
     ours, theirs, names = native.scored.values, r.scored.values, r.score_names
     failed = np.array([result.scored.failures != "" for result in (native, r)])
     bounded = np.array(["accuracy" in n or "auc" in n or "press" in n for n in names])
@@ -34,8 +66,8 @@ def check_scores(
         gaps = gap(ours, theirs) / np.where(bounded | ~(np.abs(theirs) > 0), 1.0, np.abs(theirs))
     gaps[failed.all(axis=0)] = 0.0
     gaps[failed[0] != failed[1]] = np.inf
-    allowed = np.full(len(names), 100 * EXACT if r.family == "gaussian" else _GLM_SCORE)
-    if r.family == "binomial":  # one row on the boundary may fall either way
+    allowed = np.full(len(names), 100 * EXACT if family.is_linear else _GLM_SCORE)
+    if family.is_binomial:  # one row on the boundary may fall either way
         allowed += bounded / min(len(r.splits.test_rows(0)) or np.inf, r.splits.training_rows)
     first, separated, labels = None, 0, model_labels(r)
     for replicate, m in np.argwhere((gaps > allowed).any(axis=2)).tolist():
@@ -67,7 +99,7 @@ def check_scores(
 
 
 def _separates(design: Design, link: str, result: EvaluationResult, replicate: int) -> bool:
-    if design.family in ("gaussian", "gamma"):
+    if design.distribution.response not in ("proportion", "count"):  # no outcome on a boundary
         return False
     problem = Problem(design, find_family(design.family, link))
     counts = result.splits.counts(range(replicate, replicate + 1))
@@ -76,3 +108,22 @@ def _separates(design: Design, link: str, result: EvaluationResult, replicate: i
     )
     ((selection,),) = engine.select(counts, [[fit_only(np.ones(len(design.terms), np.bool_))]])
     return bool(separating_terms(problem, rows_of(counts[0]), selection.fit).any())
+
+
+def evaluate_script(both: BothEngines[EvaluationResult], compared: pd.DataFrame) -> Script:
+    r, splits = both.r, both.r.splits
+    tables = {
+        "models": pd.DataFrame({"name": as_text(model_labels(r))}),
+        "train": split_table(splits.rows, splits),
+        "test": split_table(splits.rows, map(splits.test_rows, range(len(splits)))),
+    }
+    for number, (name, link) in enumerate(r.models, 1):
+        control = r.provenance.options["control"]
+        own = model_tables(both.designs[name], link, (), control, replicates=len(splits))
+        tables |= {f"model-{number}/{file}": table for file, table in own.items()}
+    return Script("evaluate", MODEL_SOURCES, tables | expected_table(compared))
+
+
+EVALUATE = CheckedFunction(
+    evaluate, check_scores, evaluate_script, {"replicates": 50}, evaluated_designs
+)

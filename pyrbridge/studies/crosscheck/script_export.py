@@ -1,25 +1,21 @@
 """A crosscheck as a stand-alone R script with its data.
 
-The script is put together from fixed R files. Everything of the user's goes into CSV files.
+The script is put together from whole R files. Everything of the user's goes into CSV files.
 """
 
-import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pyrbridge import r
 from pyrbridge.errors import InputError
+from pyrbridge.r import packages
 from pyrbridge.storage.archive import PathLike, atomic_write
-from pyrbridge.studies.crosscheck.script_data import tables_for
 
-if TYPE_CHECKING:
-    from pyrbridge.studies.crosscheck.crosscheck import CrosscheckResult
+Tables = dict[str, pd.DataFrame]  # by file name, without ".csv"
 
-_SCRIPTS = Path(__file__).with_name("scripts")
-_PACKAGES = Path(r.__file__).with_name("packages")
-_ENGINE_SCRIPTS = {"bms": "bms", "subsets": "rpart"}
+SCRIPTS = Path(__file__).with_name("scripts")
+PACKAGES = Path(packages.__file__).parent
 
 _HEADER = """\
 # A crosscheck by pyrbridge, in plain R. It computes each figure from the CSV files in the folder
@@ -30,19 +26,29 @@ _HEADER = """\
 #
 # `reproduce` is the method. The functions after it read the files and call R's own routines."""
 
-# Comment lines, and then an assignment whose further lines are indented, empty or its closing.
-_DEFINITION = re.compile(r"^(?:#.*\n)*([\w.]+) <- .*(?:\n+[ })].*)*", re.MULTILINE)
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    """`scripts/standalone_{method}.R` defines `reproduce`, and `sources` all that it calls."""
+
+    method: str
+    sources: tuple[Path, ...]
+    tables: Tables
+
+    def code(self) -> str:
+        files = [SCRIPTS / f"standalone_{self.method}.R", SCRIPTS / "standalone.R", *self.sources]
+        texts = [file.read_text(encoding="utf-8").rstrip() for file in files]
+        return "\n\n".join([_HEADER, *texts, "main()\n"])
 
 
-def write_script(result: "CrosscheckResult", path: PathLike) -> Path:
-    kind, tables = tables_for(result)
+def write_script(contents: Script, path: PathLike) -> Path:
     script = Path(path).expanduser()
     if script.suffix.lower() != ".r":
         script /= "crosscheck.R"
     folder = script.with_name(f"{script.stem}-data")
-    for name, table in tables.items():
+    for name, table in contents.tables.items():
         _write(folder / f"{name}.csv", _as_csv(table))
-    _write(script, _assemble(kind))
+    _write(script, contents.code())
     return script
 
 
@@ -58,20 +64,3 @@ def _write(path: Path, text: str) -> None:
 def _as_csv(table: pd.DataFrame) -> str:
     flags = dict.fromkeys(table.select_dtypes(bool).columns, int)
     return table.astype(flags).to_csv(index=False, na_rep="NA", lineterminator="\n")
-
-
-def _assemble(kind: str) -> str:
-    """`reproduce`, `main`, and every definition that they come to use."""
-    definitions: dict[str, str] = {}
-    for file in (_ENGINE_SCRIPTS.get(kind, "step"), "standalone", f"standalone_{kind}"):
-        folder = _SCRIPTS if "standalone" in file else _PACKAGES
-        source = (folder / f"{file}.R").read_text(encoding="utf-8")
-        definitions |= {match[1]: match[0] for match in _DEFINITION.finditer(source)}
-    needed = ["reproduce", "main"]
-    for name in needed:  # which grows as it is read
-        code = re.sub(r"#.*|\$\w+", "", definitions[name])
-        for word in dict.fromkeys(re.findall(r"[\w.]+(?=[(,)])", code)):
-            local = re.search(rf"\n +{re.escape(word)} <- ", code)
-            if word in definitions and word not in needed and not local:
-                needed.append(word)
-    return "\n\n".join([_HEADER, *(definitions[name] for name in needed), "main()\n"])

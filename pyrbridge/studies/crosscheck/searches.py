@@ -11,20 +11,25 @@ import pandas as pd
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.engine import Selection, Selector, make_engine
+from pyrbridge.frequentist.pip import frequentist_pip
 from pyrbridge.frequentist.pip_result import FrequentistResult
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask
+from pyrbridge.frequentist.stepwise import stepwise
 from pyrbridge.frequentist.stepwise_result import StepwiseResult
 from pyrbridge.frequentist.tally import test_terms
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine
+from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
 from pyrbridge.studies.crosscheck.findings import (
     EXACT,
+    BothEngines,
     Disagreement,
     Findings,
     first_wrong_figure,
     side_by_side,
 )
+from pyrbridge.studies.crosscheck.search_scripts import pip_script, stepwise_script
 
 # R's glm stops when the deviance changes by this share of itself.
 _R_EPSILON = 1e-8
@@ -32,7 +37,7 @@ _GLM_CRITERION = 1e-6
 _MOST_TIES = 20
 
 
-def slack(problem: Problem, fit: Fit) -> float:
+def coefficient_tolerance(problem: Problem, fit: Fit) -> float:
     """How far R's coefficients may lie from the optimum, in standard errors. A step of d of
     them changes the scaled deviance by d squared, and R stops when that is small."""
     if problem.family.is_linear:
@@ -42,7 +47,7 @@ def slack(problem: Problem, fit: Fit) -> float:
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """One sample, on which searches are run again to see where they part."""
+    """One sample, on which searches are run again to see where they diverge."""
 
     problem: Problem
     keep: Bools
@@ -63,7 +68,9 @@ class _Sample:
         share = EXACT if self.problem.family.is_linear else _GLM_CRITERION
         return share * max(self.counts.sum(), *np.abs(np.nan_to_num(criteria, neginf=0)), 0)
 
-    def parting(self, start: Bools, native: Selection, r: Selection) -> tuple[Disagreement, bool]:
+    def divergence(
+        self, start: Bools, native: Selection, r: Selection
+    ) -> tuple[Disagreement, bool]:
         """The first step whose move or criterion differs, and whether two moves tied there."""
         inside, tolerance = start.copy(), self.tolerance(r.criteria)
         moves = zip_longest([None, *native.moved], [None, *r.moved])
@@ -97,21 +104,22 @@ def _as_selection(result: StepwiseResult) -> Selection:
     return Selection(list(map(place, result.terms)), result.fit, moved, result.criteria)
 
 
-def check_stepwise(native: StepwiseResult, r: StepwiseResult) -> Findings:
+def check_stepwise(both: BothEngines[StepwiseResult]) -> Findings:
+    native, r = both.native, both.r
     design, options = r.design, r.provenance.options
     problem = Problem(design, find_family(design.family, r.link))
     keep = term_mask(design, None, "keep")  # only fixed models are fitted again
     sample = _Sample(problem, keep, options["control"], np.ones(len(design.rows), np.int64))
     ours, theirs = _as_selection(native), _as_selection(r)
     start = np.bincount([*theirs.terms, *theirs.moved], minlength=len(keep)) % 2 == 1
-    parting, tied = sample.parting(start, ours, theirs)
+    divergence, tied = sample.divergence(start, ours, theirs)
     criteria = pd.DataFrame({"native": pd.Series(native.criteria), "r": pd.Series(r.criteria)})
     if tied:
-        criteria = criteria.ffill().iloc[: (parting.step or 0) + 1]
+        criteria = criteria.ffill().iloc[: (divergence.step or 0) + 1]
     steps = [f"step {step}" for step in criteria.index]
     allowed = sample.tolerance(r.criteria)
     tables = [side_by_side("criterion", steps, criteria["native"], criteria["r"], allowed)]
-    remarks = [f"Two moves tie, and either is right: {parting.what}."] if tied else []
+    remarks = [f"Two moves tie, and either is right: {divergence.what}."] if tied else []
     same_model = set(native.terms) == set(r.terms)
     if same_model or not tied:
         held = [np.isin(design.terms, result.terms) for result in (native, r)]
@@ -120,14 +128,14 @@ def check_stepwise(native: StepwiseResult, r: StepwiseResult) -> Findings:
         tables += _final_fits(problem, native, r)
         if r.separating:
             remarks.append("Separated terms have no finite coefficients to compare.")
-    if parting.what and not tied:
-        return Findings(tables, parting, remarks)
+    if divergence.what and not tied:
+        return Findings(tables, divergence, remarks)
     first = first_wrong_figure(tables, step=len(r.steps), r_converged=r.converged)
     return Findings(tables, first, remarks)
 
 
 def _final_fits(problem: Problem, native: StepwiseResult, r: StepwiseResult) -> list[pd.DataFrame]:
-    allowed, theirs = slack(problem, r.fit), r.coefficients
+    allowed, theirs = coefficient_tolerance(problem, r.fit), r.coefficients
     owners = np.array([*r.design.terms, "(Intercept)"], object)[problem.owner[r.fit.columns]]
     if r.separating:
         theirs = theirs[~np.isin(owners, [*r.separating, "(Intercept)"])]
@@ -142,8 +150,9 @@ def _final_fits(problem: Problem, native: StepwiseResult, r: StepwiseResult) -> 
     ]
 
 
-def check_replicates(native: FrequentistResult, r: FrequentistResult) -> Findings:
+def check_replicates(both: BothEngines[FrequentistResult]) -> Findings:
     """Every method must select, count and sign the same terms in every replicate."""
+    native, r = both.native, both.r
     ours, theirs, methods = native.tally, r.tally, list(r.methods)
     signed = ours.significant & ~ours.separating.any(axis=2, keepdims=True)
     unequal = (ours.selected != theirs.selected) | (ours.significant != theirs.significant)
@@ -186,7 +195,7 @@ def _explain(
     if isinstance(method, Search):
         plan = make_plan(method, design, keep, r.splits.training_rows, name)
     (ours,), (theirs,) = sample.run("native", [plan]), sample.run("r", [plan])
-    found, tied = sample.parting(plan.start, ours, theirs)
+    found, tied = sample.divergence(plan.start, ours, theirs)
     failures = [result.tally.failures.get(cell) for result in (native, r)]
     if found.what and (theirs.criteria or not any(failures)):
         return found, tied and not any(failures)
@@ -209,8 +218,12 @@ def _explain(
             f"with p = {p_values[0][term]:.6g} natively and {p_values[1][term]:.6g} in R"
         )
         beyond = np.array(p_values)[:, significant] / rules.alpha - 1
-        near = np.abs(beyond).max(axis=0) < 5 * slack(problem, theirs.fit)
+        near = np.abs(beyond).max(axis=0) < 5 * coefficient_tolerance(problem, theirs.fit)
         tied = bool((near & (beyond[0] * beyond[1] <= 0)).all())
     else:
         what = f"the coefficient of {label} has opposite signs"
     return Disagreement(what, step=found.step, r_converged=found.r_converged), tied
+
+
+STEPWISE = CheckedFunction(stepwise, check_stepwise, stepwise_script)
+FREQUENTIST_PIP = CheckedFunction(frequentist_pip, check_replicates, pip_script, {"replicates": 50})

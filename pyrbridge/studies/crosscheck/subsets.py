@@ -12,11 +12,22 @@ import pandas as pd
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.predictors import Subset
-from pyrbridge.fitthefit.search_subsets import SubsetSearchResult
-from pyrbridge.fitthefit.trees.big_trees import BigTrees
+from pyrbridge.fitthefit.fit_the_fit import fit_the_fit
+from pyrbridge.fitthefit.search_subsets import SubsetSearchResult, search_subsets
+from pyrbridge.fitthefit.trees.big_trees import CP, BigTrees, min_split
 from pyrbridge.fitthefit.trees.scoring import BigTreeApproximator, BigTreeSettings, Score
-from pyrbridge.running.execution import Executor
-from pyrbridge.studies.crosscheck.findings import Findings, first_wrong_figure, side_by_side
+from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
+from pyrbridge.studies.crosscheck.findings import (
+    BothEngines,
+    Findings,
+    first_wrong_figure,
+    side_by_side,
+)
+from pyrbridge.studies.crosscheck.script_data import (
+    as_text,
+    expected_table,
+)
+from pyrbridge.studies.crosscheck.script_export import PACKAGES, Script
 
 _VARIANTS = 4
 _SPREADS = 6.0  # about four standard deviations of a difference between two variants
@@ -29,9 +40,9 @@ def big_tree_settings(result: SubsetSearchResult) -> BigTreeSettings:
     return result.approximator
 
 
-def check_subsets(native: SubsetSearchResult, r: SubsetSearchResult, **running: Any) -> Findings:
+def check_subsets(both: BothEngines[SubsetSearchResult]) -> Findings:
+    native, r, executor = both.native, both.r, both.executor
     (predictors, fit), settings = r.search_target(), big_tree_settings(r)
-    executor = Executor(**running)
     ours, theirs = (
         [tuple(map(predictors.terms.index, terms)) for terms in result.path["terms"]]
         for result in (native, r)
@@ -60,14 +71,14 @@ def check_subsets(native: SubsetSearchResult, r: SubsetSearchResult, **running: 
     if r.score == "held_out":  # in sample every split shows, and most ties do not matter
         in_sample = scores(BigTrees.of(predictors, fit, "native"), "in_sample")
         tables.append(against_rpart("in-sample r2", in_sample, "in_sample"))
-    shared, parted = _same_candidates(ours, theirs, r.direction)
+    shared, diverged = _same_candidates(ours, theirs, r.direction)
     best = [result.path["r2"].to_numpy()[shared] for result in (native, r)]
     tables.append(side_by_side("best r2", sizes[shared], best[0], best[1], allowed[shared]))
     for size, item in enumerate(sizes, 1):
         if first := first_wrong_figure([t[t["item"] == item] for t in tables], step=size):
             return Findings(tables, first)
-    if parted:
-        remarks.append(f"The subsets first differ at size {parted}, where they are nearly tied.")
+    if diverged:
+        remarks.append(f"The subsets first differ at size {diverged}, where they are nearly tied.")
     return Findings(tables, None, remarks)
 
 
@@ -81,10 +92,38 @@ def _mirrored(trees: BigTrees, seed: int) -> BigTrees:
 
 
 def _same_candidates(ours: list[Subset], theirs: list[Subset], direction: str) -> tuple[slice, int]:
-    """The sizes at which both searches chose among the same subsets, and where they parted."""
+    """The sizes at which both searches chose among the same subsets, and where they diverged."""
     unlike = [i for i, (a, b) in enumerate(zip(ours, theirs, strict=True)) if set(a) != set(b)]
     if not unlike or direction == "all":
         return slice(None), unlike[0] + 1 if unlike else 0
     if direction == "forward":
         return slice(unlike[0] + 1), unlike[0] + 1
     return slice(unlike[-1], None), unlike[-1] + 1
+
+
+def subsets_script(both: BothEngines[SubsetSearchResult], compared: pd.DataFrame) -> Script:
+    r, tree = both.r, big_tree_settings(both.r)
+    predictors, fit = r.search_target()
+    approximator = tree.build(predictors, fit, "r", r.provenance.seed or 0, both.executor)
+    trees, held, leaves = approximator.trees, np.array(approximator.held), tree.min_leaf
+    predictors = trees.predictors
+    columns = [f"v{j + 1}" for j in range(len(predictors.names))]
+    data = pd.DataFrame(predictors.values.T, columns=columns)
+    data.insert(0, "fit", list(map(float.hex, trees.y)))
+    data.insert(1, "fold", np.arange(1, len(held) + 1) @ held)
+    about = {"name": as_text(predictors.names), "levels": predictors.levels}
+    settings = {"cp": CP, "direction": r.direction, "max_size": len(r.path)}
+    tables = {
+        "data": data,
+        "variables": pd.DataFrame({"column": columns, **about, "term": predictors.owner + 1}),
+        "terms": pd.DataFrame({"label": as_text(predictors.terms)}),
+        "leaves": pd.DataFrame({"minbucket": leaves, "minsplit": map(min_split, leaves)}),
+        "settings": pd.DataFrame([settings]),
+    }
+    sizes = [f"size {size}" for size in r.path.index]
+    figures = side_by_side("best r2", sizes, both.native.path["r2"], r.path["r2"], 0)
+    return Script("subsets", (PACKAGES / "rpart.R",), tables | expected_table(figures))
+
+
+FIT_THE_FIT = CheckedFunction(fit_the_fit, check_subsets, subsets_script)
+SEARCH_SUBSETS = CheckedFunction(search_subsets, check_subsets, subsets_script)

@@ -106,7 +106,7 @@ def fit_bart(
     binary = design.distribution.is_binomial
     if not binary and "binaryOffset" in options:
         raise InputError("binaryOffset is for a binary response. Leave it out.")
-    x_new = None if x_test is None else bart_matrix(design.new_rows(x_test), sampler)
+    x_new = None if x_test is None else bart_matrix(design.prediction_rows(x_test), sampler)
 
     draws = options.get("ndpost", _DEFAULT_DRAWS)
     if sampler == "dbarts":  # it thins `ndpost` draws, where BART keeps that many

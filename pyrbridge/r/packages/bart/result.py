@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import InputError
@@ -17,9 +18,9 @@ from pyrbridge.r.packages.bart.options import Sampler, check_draws
 from pyrbridge.results import Result, Table
 
 
-def bart_matrix(design: Design, sampler: Sampler) -> Floats:
+def bart_matrix(rows: CodedRows, sampler: Sampler) -> Floats:
     """The columns that the package itself would make of a data frame."""
-    return predictors_of(design).dummies(both_of_two=sampler != "dbarts")[0]
+    return predictors_of(rows).dummies(both_of_two=sampler != "dbarts")[0]
 
 
 def _probability(probit: Floats) -> Floats:
@@ -83,7 +84,7 @@ class BartFit(Result, tag="bart.fit"):
         """Draws of the expected response (a probability, if binary), [draws, rows]. Needs no R."""
         if self.forest is None:
             raise InputError("This fit kept no trees. Fit again and keep them, or give x_test.")
-        x = bart_matrix(self.design.new_rows(newdata), self.sampler)
+        x = bart_matrix(self.design.prediction_rows(newdata), self.sampler)
         check_draws(self.forest.draws, len(x), "ndpost")
         f = self.forest.predict(x)
         return _probability(f) if self.binary else f

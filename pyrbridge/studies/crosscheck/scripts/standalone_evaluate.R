@@ -27,10 +27,10 @@ score_split <- function(model, x, train, test) {
   x <- x[, fit$kept, drop = FALSE]
   w <- Reduce(`*`, Filter(length, response[c("weights", "trials")]), rep(1, length(y)))
   eta <- drop(x %*% fit$coefficients) + if (length(response$offset)) response$offset else 0
-  family <- if (response$family == "gaussian") gaussian() else r_family(response)
+  family <- match.fun(response$r_family)(link = response$link)
   mu <- family$linkinv(eta)
   on <- function(rows, values) weighted.mean(values[rows], w[rows])
-  if (response$family == "binomial") {
+  if (response$is_binomial) {
     right <- ifelse(mu > 0.5, y, 1 - y)
     p <- pmin(pmax(mu, 1e-15), 1 - 1e-15)
     rank <- signif(eta[test], 12)
@@ -43,7 +43,7 @@ score_split <- function(model, x, train, test) {
     ))
   }
   squares <- (y - mu)^2
-  if (response$family != "gaussian") {
+  if (!response$is_linear) {
     deviance <- family$dev.resids(y, mu, rep(1, length(y)))
     return(c(
       test_deviance = on(test, deviance), train_deviance = on(train, deviance),

@@ -1,0 +1,72 @@
+"""The exported scripts that repeat stepwise searches."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrbridge.design.design import Design
+from pyrbridge.errors import InputError, listing
+from pyrbridge.frequentist.pip_result import FrequentistResult
+from pyrbridge.frequentist.plans import Search, make_plan, term_mask
+from pyrbridge.frequentist.resampling import held_terms
+from pyrbridge.frequentist.stepwise_result import StepwiseResult
+from pyrbridge.studies.crosscheck.findings import (
+    BothEngines,
+)
+from pyrbridge.studies.crosscheck.script_data import (
+    MODEL_SOURCES,
+    as_text,
+    expected_table,
+    model_tables,
+    rows_for,
+    split_table,
+)
+from pyrbridge.studies.crosscheck.script_export import Script
+
+
+def _methods_table(
+    design: Design, searches: Mapping[str, Any], keep: Any, rows: int
+) -> pd.DataFrame:
+    """`k` is the penalty, or NA for BIC's."""
+    table = []
+    for name, search in searches.items():
+        plan = make_plan(search, design, term_mask(design, keep, "keep"), rows, name)
+        direction = ("both" if plan.add else "backward") if plan.drop else "forward"
+        k = np.nan if plan.criterion == "bic" else plan.penalty(rows)
+        start = " ".join(map(str, np.flatnonzero(plan.start) + 1))
+        table.append((*as_text([name, start]), direction, k, plan.max_steps))
+    return pd.DataFrame(table, columns=["name", "start", "direction", "k", "steps"])
+
+
+def stepwise_script(both: BothEngines[StepwiseResult], compared: pd.DataFrame) -> Script:
+    r, options = both.r, both.r.provenance.options
+    design, keep = r.design, held_terms(r.design, options["keep"])
+    search = Search(*(options[name] for name in ("criterion", "direction", "start", "max_steps")))
+    tables = model_tables(design, r.link, keep, options["control"], test=options["test"])
+    tables["methods"] = _methods_table(design, {"stepwise": search}, keep, len(design.rows))
+    tables["separated"] = pd.DataFrame({"term": [design.terms.index(t) + 1 for t in r.separating]})
+    steps = [f"step {step}" for step in range(len(r.criteria))]
+    wanted = {"criterion": steps, "selected": None, "coefficient": design.terms, "p-value": None}
+    return Script("stepwise", MODEL_SOURCES, tables | expected_table(rows_for(compared, wanted)))
+
+
+def pip_script(both: BothEngines[FrequentistResult], compared: pd.DataFrame) -> Script:
+    r = both.r
+    design, rules = r.design, r.rules
+    if own := [name for name, method in r.methods.items() if not isinstance(method, Search)]:
+        raise InputError(
+            f"A script can hold stepwise searches, but not {listing(own)}. Leave it out."
+        )
+    settings = {"test": rules.test if rules.alpha else "wald", "alpha": rules.alpha}
+    tables = model_tables(
+        design, rules.link, rules.keep, rules.control, **settings, replicates=len(r.splits)
+    )
+    tables["methods"] = _methods_table(design, r.methods, rules.keep, r.splits.training_rows)
+    tables["train"] = split_table(design.rows, r.splits)
+    separated = np.argwhere(r.tally.separating) + np.array([0, 1, 1])
+    tables["separated"] = pd.DataFrame(separated, columns=["replicate", "method", "term"])
+    items = [f"{method}: {term}" for method in r.methods for term in design.terms]
+    figures = rows_for(compared, {"pip": items, "replicates used": None})
+    return Script("pip", MODEL_SOURCES, tables | expected_table(figures))
