@@ -12,7 +12,7 @@ from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import FitError, InputError
 from pyrbridge.fitthefit.fitters.names import DEFAULT_FITTER, find_source, sampler_settings
 from pyrbridge.fitthefit.fitters.protocol import Training
-from pyrbridge.fitthefit.result import FitTheFitResult, future_hash
+from pyrbridge.fitthefit.result import FitTheFitResult
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
 from pyrbridge.fitthefit.trees.scoring import BigTreeSettings, Score
 from pyrbridge.options import Engine
@@ -70,7 +70,7 @@ def fit_the_fit(
         {
             "family": design.family,
             "fitter": source.described(),
-            "future": future_hash(future_rows),
+            "future": future_rows and future_rows.data_hash,
             **search.described(),
         },
         engine=search.engine,

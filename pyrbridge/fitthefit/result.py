@@ -24,12 +24,6 @@ from pyrbridge.running.execution import Executor
 from pyrbridge.running.seeds import resolve_seed
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
-from pyrbridge.storage.fingerprints import fingerprint
-
-
-def future_hash(future: CodedRows | None) -> str | None:
-    """A digest of the future rows' predictors, for provenance and checkpoints."""
-    return None if future is None else fingerprint(future.values.T)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -197,7 +191,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         options = {
             "fitter": model.described(),
             "subsets": [self._terms_at(size) for size in sizes],
-            "future": future_hash(self.future),
+            "future": self.future and self.future.data_hash,
             "test": test_rows and test_rows.data_hash,
         }
         call, executor = start_call(

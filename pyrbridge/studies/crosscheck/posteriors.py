@@ -57,7 +57,7 @@ def bms_script(both: BothEngines[BayesianPipResult], compared: pd.DataFrame) -> 
 
     r, design = both.r, both.r.design
     regression = Regression(design, r.space)
-    mcmc = r.sampling.bms_sampler if r.draws else "enumerate"
+    mcmc = r.settings.bms_sampler if r.draws else "enumerate"
     problem = BmsSearch(r.space, regression, r.g_prior, mcmc, 1).problem
     data, real = problem.data.copy(), slice(1, problem.real + 1)
     if design.intercept and design.weights is None:
