@@ -19,23 +19,24 @@ class GPrior(Storable, tag="bayesian.g_prior"):
     kind: Literal["fixed", "local", "hyper", "bic"]
     value: float
 
-    def __str__(self) -> str:
+    def describe(self) -> str:
+        """The prior, or the approximation that stands for one, as a sentence."""
         if self.kind == "bic":
-            return "BIC"
-        if self.kind == "local":
-            return "g = EBL"
+            return "Each model's evidence is approximated by BIC."
         if self.kind == "hyper":
-            return f"hyper-g, a = {self.value:.6g}"
-        return f"g = {self.value:.6g}" + (f" ({self.name})" if self.name else "")
+            return f"Coefficient prior: hyper-g, with a = {self.value:.6g}."
+        g = f"g = {self.value:.6g}" if self.kind == "fixed" else "g estimated in each model"
+        name = f" ({self.name})" if self.name else ""
+        return f"Coefficient prior: Zellner's g-prior, with {g}{name}."
 
 
-def read_g(g: object, rows: int, columns: int, gaussian: bool = True) -> GPrior:
+def read_g(g: object, rows: int, columns: int, linear: bool = True) -> GPrior:
     """Check the option `g`, and work out its value for a design of this size."""
     if not isinstance(g, str):
         return GPrior("", "fixed", check_number("g", g))
     name = g.replace(" ", "").upper()
     if name in ("UIP", "BIC"):
-        return GPrior("UIP", "fixed" if gaussian else "bic", float(rows))
+        return GPrior("UIP", "fixed" if linear else "bic", float(rows))
     if name == "EBL":
         return GPrior(name, "local", 0.0)
     fixed = {"BRIC": max(rows, columns**2), "RIC": max(columns, 1) ** 2, "HQ": math.log(rows) ** 3}

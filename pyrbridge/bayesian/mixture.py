@@ -7,13 +7,16 @@ import numpy as np
 from scipy import special
 
 from pyrbridge.arrays import Bools, Floats
-from pyrbridge.bayesian.engines.chains import CHAINS, Leg
-from pyrbridge.bayesian.engines.model_fit import ModelFit, new_fitter
-from pyrbridge.bayesian.engines.searches import native_search
+from pyrbridge.bayesian.engines.chains import CHAINS
+from pyrbridge.bayesian.engines.choice import native_engine
+from pyrbridge.bayesian.engines.engine import SegmentPlan
+from pyrbridge.bayesian.engines.fitters import new_fitter
+from pyrbridge.bayesian.engines.model_fit import ModelFit
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.quantiles import mixture_quantiles
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.tally import Packed, model_keys, unpack
+from pyrbridge.families import Family
 from pyrbridge.running.job import one_blas_thread
 
 _NEGLIGIBLE = 1e-4  # a share of the posterior that need not be represented
@@ -22,13 +25,13 @@ _NORMAL_DOF = 1e9
 _SHRINKAGE_BINS = 8
 
 
-class _Part(NamedTuple):
+class _Component(NamedTuple):
     """One model at one value of the shrinkage."""
 
     weight: float
     shrinkage: float
     dispersion: float  # the error variance; 1 for a GLM
-    spread: float
+    variance_scale: float
 
 
 class Mixture:
@@ -38,13 +41,13 @@ class Mixture:
         self,
         regression: Regression,
         prior: GPrior,
-        link: str,
+        family: Family,
         best: Packed,
         probabilities: Floats,
         sample: Packed,
     ) -> None:
-        self._regression, self._prior, self._link = regression, prior, link
-        self._linear = regression.design.distribution.is_linear
+        self._regression, self._prior, self._family = regression, prior, family
+        self._linear = family.is_linear
         self._dof = float(regression.dof) if self._linear else _NORMAL_DOF
         terms, rest = len(regression.space.kept), 1 - probabilities.sum()
         with one_blas_thread:
@@ -59,28 +62,28 @@ class Mixture:
             self.fits = list(self._refit(None))
 
     def _draw(self, start: Bools) -> Packed:
-        search = native_search(self._regression, self._prior, self._link, most_leaders=1)
-        legs = [Leg(start, search.pace.first, seed) for seed in range(CHAINS)]
-        return np.concatenate([search.walk(leg).sample for leg in legs])
+        engine = native_engine(self._regression, self._prior, self._family, top_count=1)
+        plans = [SegmentPlan(start, engine.run_lengths.initial, seed) for seed in range(CHAINS)]
+        return np.concatenate([engine.sample(plan).sample for plan in plans])
 
     def _refit(self, known: list[ModelFit] | None) -> Iterator[ModelFit]:
         """Fit each model. Given their `known` fits, do so again with the roots."""
-        fitter, fit = new_fitter(self._regression, self._prior, self._link), None
+        fitter, fit = new_fitter(self._regression, self._prior, self._family), None
         for position, model in enumerate(self.models):
-            fit = fitter.fit(model, known[position] if known else fit, rooted=bool(known))
+            fit = fitter.fit(model, known[position] if known else fit, with_root=bool(known))
             assert fit is not None
             yield fit
 
-    def _parts(self, weight: float, fit: ModelFit) -> list[_Part]:
+    def _components(self, weight: float, fit: ModelFit) -> list[_Component]:
         if not self._linear:
-            return [_Part(weight, fit.shrinkage, 1.0, fit.spread)]
+            return [_Component(weight, fit.shrinkage, 1.0, fit.variance_scale)]
         values = [fit.shrinkage]
         if self._prior.kind == "hyper" and len(fit.columns):
             values = _shrinkage_bins(fit, self._prior.value, self._dof).tolist()
         left = [(1 - s * (1 - fit.rss)) / (self._dof - 2) for s in values]
         total = self._regression.lengths[-1] ** 2
         pairs = zip(values, left, strict=True)
-        return [_Part(weight / len(values), s, share * total, s * share) for s, share in pairs]
+        return [_Component(weight / len(values), s, share * total, s * share) for s, share in pairs]
 
     def _scale(self, variance: Floats) -> Floats:
         return np.sqrt(variance * (1 - 2 / self._dof))
@@ -88,11 +91,15 @@ class Mixture:
     def density(self, column: int, points: int) -> tuple[Floats, Floats]:
         """A coefficient's density over the models that have it. Empty if none does."""
         rows = [
-            (part.weight, part.shrinkage * fit.estimate[at], part.spread * fit.inverse[at])
+            (
+                component.weight,
+                component.shrinkage * fit.estimate[at],
+                component.variance_scale * fit.unscaled_variances[at],
+            )
             for weight, fit in zip(self.weights, self.fits, strict=True)
             for at in np.flatnonzero(fit.columns == column)
-            for part in self._parts(weight, fit)
-            if part.spread > 0 and weight > 0
+            for component in self._components(weight, fit)
+            if component.variance_scale > 0 and weight > 0
         ]
         if not rows:
             return np.empty(0), np.empty(0)
@@ -114,20 +121,22 @@ class Mixture:
 
     def quantiles(self, x: Floats, noise: Floats, probabilities: list[float]) -> Floats:
         """Of the linear predictor at the rows `x`, plus errors of `noise` times the dispersion."""
-        parts = [self._parts(w, fit) for w, fit in zip(self.weights, self.fits, strict=True)]
-        weights = np.array([part.weight for own in parts for part in own])
+        components = [
+            self._components(w, fit) for w, fit in zip(self.weights, self.fits, strict=True)
+        ]
+        weights = np.array([component.weight for own in components for component in own])
         step = max(_CELLS // len(weights), 1)
         out = np.empty((len(x), len(probabilities)))
         for start in range(0, len(x), step):
             rows, means, variances = slice(start, start + step), [], []
-            for fit, own in zip(self._refit(self.fits), parts, strict=True):
+            for fit, own in zip(self._refit(self.fits), components, strict=True):
                 assert fit.root is not None
                 centred = x[rows, fit.columns] - fit.centre
                 slope, leverage = centred @ fit.estimate, ((centred @ fit.root) ** 2).sum(axis=1)
-                for part in own:
-                    means.append(fit.level + part.shrinkage * slope)
-                    shared = part.dispersion * (fit.level_variance + noise[rows])
-                    variances.append(shared + part.spread * leverage)
+                for component in own:
+                    means.append(fit.level + component.shrinkage * slope)
+                    shared = component.dispersion * (fit.level_variance + noise[rows])
+                    variances.append(shared + component.variance_scale * leverage)
             scales = self._scale(np.stack(variances, axis=1))
             centres = np.stack(means, axis=1)
             out[rows] = mixture_quantiles(weights, centres, scales, self._dof, probabilities)

@@ -18,22 +18,30 @@ ModelPriorName = Literal["random", "fixed", "uniform", "customk", "pip"]
 
 MAX_COLUMNS = 10_000  # their cross-products take 800 MB
 
+_PRIOR_DESCRIPTIONS = {
+    "random": "beta-binomial",
+    "fixed": "binomial",
+    "uniform": "uniform",
+    "customk": "a given weight for each model size",
+    "pip": "a given probability for each term",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class ModelSpace(Storable, tag="bayesian.model_space"):
-    """A model is a set of the T live terms, and its size is how many it has.
+    """A model is a set of the T terms that are not aliased, and its size is how many it has.
 
     Its log prior is `log_size[size]` plus its terms' `log_odds`, up to a constant.
     """
 
     kept: Bools
-    margins: Ints  # [m, 2]: a term, and a margin that must be in any model with it
+    hierarchy: Ints  # [m, 2]: a term, and a lower-order term that must be in any model with it
     first_column: Ints  # term t owns the columns from `first_column[t]` to `first_column[t + 1]`
     most_columns: int  # a model with more has no posterior variance
     log_size: Floats
     log_odds: Floats
     prior: str
-    prior_size: Floats  # as BMS takes it, for the live terms; empty if the prior has none
+    prior_size: Floats  # as BMS takes it, without aliased terms; empty if the prior has none
 
     @cached_property
     def free(self) -> Ints:
@@ -49,17 +57,22 @@ class ModelSpace(Storable, tag="bayesian.model_space"):
         return bool(self.first_column[-1] > self.most_columns)
 
     def log_prior(self, model: Bools) -> float:
-        """-inf for a model that lacks a kept term or a margin."""
-        orphans = (
-            len(self.margins) and (model[self.margins[:, 0]] > model[self.margins[:, 1]]).any()
+        """-inf for a model that lacks a kept term or a lower-order term."""
+        incomplete = (
+            len(self.hierarchy)
+            and (model[self.hierarchy[:, 0]] > model[self.hierarchy[:, 1]]).any()
         )
-        if orphans or np.count_nonzero(self.kept > model):
+        if incomplete or np.count_nonzero(self.kept > model):
             return -np.inf
         return float(self.log_size[np.count_nonzero(model)] + self.log_odds.dot(model))
 
-    def __str__(self) -> str:
-        sized = self.prior in ("random", "fixed")
-        return self.prior + (f", size {self.prior_size[0]:g}" if sized else "")
+    def describe_prior(self) -> str:
+        """The model prior, as a sentence."""
+        description = _PRIOR_DESCRIPTIONS[self.prior]
+        if self.prior in ("random", "fixed"):
+            size = self.prior_size[0]
+            description += f", with an expected size of {size:g} term{'' if size == 1 else 's'}"
+        return f"Model prior: {description}."
 
 
 def read_model_space(
@@ -77,13 +90,13 @@ def read_model_space(
             f"The model has {len(design.pool):,} columns, and bayesian_pip takes at most "
             f"{MAX_COLUMNS:,}. Leave some terms out."
         )
-    margins = np.empty((0, 2), np.int64)
+    hierarchy = np.empty((0, 2), np.int64)
     if marginality and any(len(term) > 1 for term in design.members):
-        margins = np.argwhere(design.contains).astype(np.int64, order="C")
+        hierarchy = np.argwhere(design.contains).astype(np.int64, order="C")
     kept = np.zeros(terms, np.bool_)
     if keep is not None:
         kept[design.term_positions(keep, "keep")] = True
-        kept[margins[kept[margins[:, 0]], 1]] = True
+        kept[hierarchy[kept[hierarchy[:, 0]], 1]] = True
     owner = np.array([column.term for column in design.pool], np.int64)
     first_column = np.searchsorted(owner, np.arange(terms + 1)).astype(np.int64)
     most_columns = _most_columns(design, int(kept[design.assign].sum()))
@@ -102,7 +115,7 @@ def read_model_space(
         size = _inclusion_probabilities(design, prior_size, kept)
         log_odds = np.log(size / (1 - size))
     log_size = np.concatenate([np.full(fixed, -np.inf), by_size])
-    return ModelSpace(kept, margins, first_column, most_columns, log_size, log_odds, prior, size)
+    return ModelSpace(kept, hierarchy, first_column, most_columns, log_size, log_odds, prior, size)
 
 
 def _most_columns(design: Design, kept_columns: int) -> int:
@@ -125,7 +138,10 @@ def _expected_size(prior_size: Any, fixed: int, terms: int) -> float:
 
 
 def _log_prior_by_size(prior: str, free: int, expected: float) -> Floats:
-    """Each term is in with chance θ: expected / free, or else beta(1, b) with that mean."""
+    """The log prior of one model of each size.
+
+    Each term is in with probability expected / free, or with a beta(1, b) one of that mean.
+    """
     if not free:
         return np.zeros(1)
     sizes = np.arange(free)
@@ -155,7 +171,7 @@ def _size_weights(design: Design, prior_size: Any) -> Floats:
 
 
 def _inclusion_probabilities(design: Design, prior_size: Any, kept: Bools) -> Floats:
-    chances = np.full(len(design.terms), 0.5)
+    probabilities = np.full(len(design.terms), 0.5)
     if isinstance(prior_size, pd.Series) and pd.api.types.is_integer_dtype(prior_size.index):
         prior_size = prior_size.to_numpy()
     if not isinstance(prior_size, Mapping | pd.Series):
@@ -165,15 +181,17 @@ def _inclusion_probabilities(design: Design, prior_size: Any, kept: Bools) -> Fl
                 f"or lists one for each of the {len(design.all_terms)} terms."
             )
         prior_size = dict(zip(design.all_terms, _numbers(prior_size), strict=True))
-    for name, chance in prior_size.items():
+    for name, probability in prior_size.items():
         if name not in design.aliased:
-            chances[design.term_positions([name], "prior_size")] = check_number(
-                f"prior_size[{name!r}]", chance, 0, 1, closed=True
+            probabilities[design.term_positions([name], "prior_size")] = check_number(
+                f"prior_size[{name!r}]", probability, 0, 1, closed=True
             )
-    chances[kept] = 0.5
-    if certain := [design.terms[t] for t in np.flatnonzero((chances == 0) | (chances == 1))]:
+    probabilities[kept] = 0.5
+    if certain := [
+        design.terms[t] for t in np.flatnonzero((probabilities == 0) | (probabilities == 1))
+    ]:
         raise InputError(
             f"prior_size gives {listing(certain)} a probability of 0 or 1. "
             "Leave such a term out of the formula, or name it in keep."
         )
-    return chances
+    return probabilities

@@ -1,32 +1,29 @@
 """Bayesian posterior inclusion probabilities."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from pyrbridge.bayesian.engines.chains import CHAINS, MARKS, Sampled, dispersed_starts, run_chains
-from pyrbridge.bayesian.engines.searches import choose_search
-from pyrbridge.bayesian.engines.through_bms import BmsSearch
+from pyrbridge.bayesian.engines.chains import CHAINS, Posterior, dispersed_starts, run_chains
+from pyrbridge.bayesian.engines.choice import choose_engine
+from pyrbridge.bayesian.engines.engine import RECORDS_PER_SEGMENT, PosteriorEngine
+from pyrbridge.bayesian.engines.through_bms import BmsEngine
 from pyrbridge.bayesian.g_prior import GPrior, read_g
 from pyrbridge.bayesian.model_space import ModelPriorName, read_model_space
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.result import BayesianPipResult
 from pyrbridge.bayesian.settings import SamplerName, SamplingSettings, SearchName
-from pyrbridge.bayesian.tally import PosteriorTally, pool, unpack
+from pyrbridge.bayesian.tally import PosteriorTally, merge_tallies, unpack
 from pyrbridge.design.build import Factors, build_design
-from pyrbridge.errors import FitError, FitWarning, InputError, LimitError, warn
-from pyrbridge.families import find_family
+from pyrbridge.errors import FitError, FitWarning, InputError, LimitError, listing, warn
+from pyrbridge.families import FAMILIES, Family, find_family
 from pyrbridge.options import Engine, FamilyName, check_choice, check_count, check_number
 from pyrbridge.r.transport.bridge import r_versions
+from pyrbridge.running.execution import Executor
 from pyrbridge.running.job import one_blas_thread
-from pyrbridge.running.run import Run
+from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
-
-if TYPE_CHECKING:
-    from pyrbridge.bayesian.engines.searches import Search
 
 MAX_TOP_MODELS = 100_000
 MAX_DRAWS = 10**9
@@ -65,7 +62,7 @@ def bayesian_pip(
 
     family, link: gaussian, binomial or poisson; inferred from the response if not given.
     factors: "term" moves a factor whole; "columns" gives each dummy its own PIP.
-    marginality: whether an interaction may only be in models that have its margins.
+    marginality: whether an interaction may only be in models that have its lower-order terms.
     g: "UIP", "BRIC", "RIC", "HQ", "EBL", "hyper", "hyper=BRIC", "hyper=3" or a number.
         For a GLM, "UIP" is BIC.
     model_prior, prior_size: "random" or "fixed" with the expected number of terms (half of them);
@@ -85,33 +82,32 @@ def bayesian_pip(
     target_se = check_number("target_se", target_se, 0, 0.5)
     top_models = _at_most("top_models", check_count("top_models", top_models), MAX_TOP_MODELS)
     if draws is not None:
-        draws = _at_most("draws", check_count("draws", draws, CHAINS * MARKS), MAX_DRAWS)
+        draws = _at_most(
+            "draws", check_count("draws", draws, CHAINS * RECORDS_PER_SEGMENT), MAX_DRAWS
+        )
     if not isinstance(marginality, bool | np.bool_):
         raise InputError(f"marginality={marginality!r} must be True or False.")
     design = build_design(formula, data, family=family, weights=weights, factors=factors)
-    if design.family == "gamma":
-        raise InputError(
-            "bayesian_pip takes gaussian, binomial and poisson responses, not gamma. "
-            f"Model log({design.response}) as gaussian, or use frequentist_pip."
-        )
-    link = find_family(design.family, link).link.name
+    check_family(design.distribution, design.response)
+    distribution = find_family(design.distribution.name, link)
+    settings = SamplingSettings(draws, target_se, sampler)
     space = read_model_space(design, model_prior, prior_size, keep, marginality)
-    prior = read_g(g, len(design.rows), len(design.columns), design.distribution.is_linear)
+    prior = read_g(g, len(design.rows), len(design.columns), distribution.is_linear)
     regression = Regression(design, space)
     with one_blas_thread:  # the cross-products made here must not depend on the thread count
-        chosen, exact = choose_search(
+        chosen, exact = choose_engine(
             regression,
             prior,
-            link,
+            distribution,
             engine=engine,
             search=search,
-            sampler=sampler,
-            most_leaders=top_models,
+            settings=settings,
+            top_count=top_models,
         )
-    through_r = isinstance(chosen, BmsSearch)
+    through_r = isinstance(chosen, BmsEngine)
     options = {
-        "family": design.family,
-        "link": link,
+        "family": distribution.name,
+        "link": distribution.link.name,
         "factors": factors,
         "marginality": marginality,
         "g": prior.name or prior.value,
@@ -124,7 +120,7 @@ def bayesian_pip(
         "sampler": sampler,
         "top_models": top_models,
     }
-    run = Run(
+    call, executor = start_call(
         "bayesian_pip",
         design,
         options,
@@ -137,31 +133,23 @@ def bayesian_pip(
     versions = r_versions("BMS") if through_r else None
     hint = _NATIVE_HINT if through_r else ""
     if exact:
-        found = _enumerate(run, chosen, hint)
+        found = _enumerate(executor, chosen, hint)
     else:
-        starts = dispersed_starts(space, lambda m: regression.columns_of(m) is not None, run.seed)
-        found = run_chains(
-            run,
-            chosen,
-            starts,
-            draws=draws,
-            target_se=target_se,
-            most_leaders=top_models,
-            hint=hint,
-        )
+        starts = dispersed_starts(space, lambda m: regression.columns_of(m) is not None, call.seed)
+        found = run_chains(executor, chosen, starts, settings, call.seed, hint)
     result = BayesianPipResult(
         design=design,
-        link=link,
+        link=distribution.link.name,
         g_prior=prior,
         space=space,
-        settings=SamplingSettings(draws, target_se, sampler),
+        settings=settings,
         tally=found.tally,
         errors=found.se,
         r_hats=found.r_hat,
         draws=found.draws,
         sample=found.sample,
-        separated=_separated(regression, prior, link, found.tally),
-        provenance=run.provenance(versions, random=not exact),
+        separated=_separated(regression, prior, distribution, found.tally),
+        provenance=call.provenance(versions, random=not exact),
     )
     for caveat in result.fit_caveats():
         warn(caveat, FitWarning)
@@ -174,25 +162,46 @@ def _at_most(name: str, value: int, limit: int) -> int:
     return value
 
 
-def _enumerate(run: Run, chosen: Search, hint: str) -> Sampled:
-    task: Any = type(chosen).enumerate
-    tallies = run.map("Enumerating models", task, chosen, chosen.parts(), hint=hint)
+def _has_evidence(family: Family) -> bool:
+    """Bayes factors come from least squares, or from a deviance whose dispersion is one."""
+    known_dispersion = family.response in ("count", "proportion") and not family.has_dispersion
+    return family.is_linear or known_dispersion
+
+
+def check_family(family: Family, response: str) -> None:
+    """Refuse a family for which no Bayes factor is implemented."""
+    if _has_evidence(family):
+        return
+    names = dict.fromkeys(other.name for other in FAMILIES if _has_evidence(other))
+    cure = f"Model log({response}) as gaussian, or use" if family.response == "positive" else "Use"
+    raise InputError(
+        f"bayesian_pip takes the families {listing(names)}, not {family.name!r}. "
+        f"{cure} frequentist_pip."
+    )
+
+
+def _enumerate_part(engine: PosteriorEngine, part: range) -> PosteriorTally:
+    return engine.enumerate(part)
+
+
+def _enumerate(executor: Executor, engine: PosteriorEngine, hint: str) -> Posterior:
+    tallies = executor.map("Enumerating models", _enumerate_part, engine, engine.parts(), hint=hint)
     if not any(np.isfinite(tally.log_mass) for tally in tallies):
         raise FitError("Every model's weight underflowed. Use engine='native', or a smaller g.")
-    tally = pool(tallies, chosen.most_leaders)
+    tally = merge_tallies(tallies, engine.top_count)
     terms = len(tally.pip)
-    return Sampled(tally, np.zeros(terms), np.ones(terms), 0, tally.leaders.models[:0])
+    return Posterior(tally, np.zeros(terms), np.ones(terms), 0, tally.top_models.models[:0])
 
 
 def _separated(
-    regression: Regression, prior: GPrior, link: str, tally: PosteriorTally
+    regression: Regression, prior: GPrior, family: Family, tally: PosteriorTally
 ) -> tuple[str, ...]:
     design = regression.design
-    if design.distribution.is_linear:
+    if family.is_linear:
         return ()
     from pyrbridge.bayesian.engines.glm_fitter import GlmFitter
 
-    fitter = GlmFitter(regression, prior, link)
-    best = unpack(tally.leaders.models[:_CHECKED_FOR_SEPARATION], len(design.terms))
+    fitter = GlmFitter(regression, prior, family)
+    best = unpack(tally.top_models.models[:_CHECKED_FOR_SEPARATION], len(design.terms))
     found = np.any([fitter.separating(model) for model in best], axis=0)
     return tuple(design.terms[term] for term in np.flatnonzero(found))

@@ -1,4 +1,4 @@
-"""The prior distribution of model size, once margins and the number of rows have had their say."""
+"""The prior distribution of model size, given marginality and the limit that the rows set."""
 
 from dataclasses import replace
 
@@ -7,24 +7,24 @@ from scipy import special
 
 from pyrbridge.arrays import Floats
 from pyrbridge.bayesian.engines.evidence import FIXED, LinearPrior
-from pyrbridge.bayesian.engines.sweeps import SweepSearch
+from pyrbridge.bayesian.engines.sweeps import SweepEngine
 from pyrbridge.bayesian.model_space import ModelSpace
-from pyrbridge.bayesian.tally import pool
+from pyrbridge.bayesian.tally import merge_tallies
 
 _DECISIONS = 20_000_000
 
 
 def prior_sizes(space: ModelSpace) -> Floats:
-    """Exact, unless many terms are tied by margins or by their widths; then simulated."""
-    if not len(space.margins) and not (space.is_wide and (space.widths > 1).any()):
+    """Exact, unless many terms are tied by marginality or by their widths; then simulated."""
+    if not len(space.hierarchy) and not (space.is_wide and (space.widths > 1).any()):
         return _for_separate_terms(space)
     if not space.is_wide:
         space = replace(space, first_column=np.arange(len(space.log_size), dtype=np.int64))
     # With g = 0 every Bayes factor is one, and the posterior is the prior.
-    search = SweepSearch(space, None, LinearPrior(FIXED, 0.0, 0.0, 3.0), most_leaders=1)
-    if len(space.free) > search.enumerates:
+    engine = SweepEngine(space, None, LinearPrior(FIXED, 0.0, 0.0, 3.0), top_count=1)
+    if len(space.free) > engine.auto_limit:
         return simulated_sizes(space)
-    return pool([search.enumerate(part) for part in search.parts()], 1).sizes
+    return merge_tallies([engine.enumerate(part) for part in engine.parts()], 1).sizes
 
 
 def _for_separate_terms(space: ModelSpace) -> Floats:
@@ -41,30 +41,30 @@ def _for_separate_terms(space: ModelSpace) -> Floats:
 def simulated_sizes(space: ModelSpace) -> Floats:
     """By importance sampling. A chain would not do: the prior often has a mode at each end.
 
-    A draw decides the terms in order, admitting each that has its margins with one chance if it
-    is itself a margin, and another if not. Both chances vary from draw to draw.
+    A draw decides the terms in order. Each whose lower-order terms are in is admitted with one
+    probability if other terms contain it, and another if not. Both vary from draw to draw.
     """
     rng, terms = np.random.default_rng(0), len(space.kept)
     count = min(_DECISIONS // terms, 200_000)
     steps = int(3 * terms**0.5) + 8  # close enough that no size falls between two of them
     grid = np.sin((np.arange(steps) + 0.5) / steps * np.pi / 2) ** 2
     grids = [grid * min(1, 2 * space.most_columns / space.first_column[-1]), grid]
-    chances = [rng.choice(values, count) for values in grids]
-    is_margin = np.isin(np.arange(terms), space.margins[:, 1]).astype(int)
+    probabilities = [rng.choice(values, count) for values in grids]
+    is_lower_order = np.isin(np.arange(terms), space.hierarchy[:, 1]).astype(int)
     models = np.repeat(space.kept[:, None], count, axis=1)
     admitted, offered = np.zeros((2, 2, count))
     log_weights, columns = np.zeros(count), np.full(count, space.widths[space.kept].sum())
     for term in space.free:
-        kind = is_margin[term]
-        offer = models[space.margins[space.margins[:, 0] == term, 1]].all(axis=0)
-        models[term] = taken = offer & (rng.random(count) < chances[kind])
+        kind = is_lower_order[term]
+        offer = models[space.hierarchy[space.hierarchy[:, 0] == term, 1]].all(axis=0)
+        models[term] = taken = offer & (rng.random(count) < probabilities[kind])
         offered[kind] += offer
         admitted[kind] += taken
         columns += taken * space.widths[term]
         log_weights += taken * space.log_odds[term]
     for values, ins, outs in zip(grids, admitted, offered - admitted, strict=True):
-        by_chance = np.outer(ins, np.log(values)) + np.outer(outs, np.log1p(-values))
-        log_weights -= special.logsumexp(by_chance, axis=1)
+        by_probability = np.outer(ins, np.log(values)) + np.outer(outs, np.log1p(-values))
+        log_weights -= special.logsumexp(by_probability, axis=1)
     sizes = models.sum(axis=0)
     log_weights += np.where(columns > space.most_columns, -np.inf, space.log_size[sizes])
     return np.bincount(sizes, special.softmax(log_weights), terms + 1).astype(float)

@@ -22,7 +22,11 @@ def _cdf_table(dof: float) -> Floats:
 def _solve(
     weights: Floats, means: Floats, scales: Floats, table: Floats, p: float, z: float
 ) -> float:
-    """Newton's method, kept between the least and the greatest of the components' quantiles."""
+    """The x at which Σ weights · F((x - means) / scales) is `p`, for arrays [components].
+
+    F is interpolated in `table`, and `z` is its own `p`-quantile. Newton's method is kept between
+    the least and the greatest of the components' quantiles, which bracket the mixture's.
+    """
     low, high, x = np.inf, -np.inf, 0.0
     for m in range(len(weights)):
         own = means[m] + z * scales[m]

@@ -15,10 +15,10 @@ from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.settings import SamplingSettings
-from pyrbridge.bayesian.tally import MEAN, Packed, PosteriorTally, unpack
+from pyrbridge.bayesian.tally import Packed, PosteriorTally, unpack
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
-from pyrbridge.families import find_family
+from pyrbridge.families import Family, find_family
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.results import Result, Table
 
@@ -61,6 +61,10 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     draws: int  # after warming up, over all chains; 0 for an enumeration
     sample: Packed
     separated: tuple[str, ...]  # terms without a finite coefficient in the best models
+
+    @property
+    def _family(self) -> Family:
+        return find_family(self.design.distribution.name, self.link)
 
     def _by_term(self, values: Floats, name: str, removed: float = 0.0) -> pd.Series:
         live = pd.Series(values, index=list(self.design.terms), name=name, dtype=float)
@@ -105,9 +109,10 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     def coefficients(self) -> pd.DataFrame:
         """`table` with a row for each column of the model matrix."""
         pip = np.repeat(self._inclusion, self.space.widths)
-        first, second, positive, mean = self.tally.moments
-        sign = np.minimum(positive / np.where(pip > 0, pip, 1.0), 1.0).round(12)
-        values = np.column_stack([pip, mean, np.sqrt(np.maximum(second - first**2, 0)), sign])
+        tally = self.tally
+        sd = np.sqrt(np.maximum(tally.second_moment - tally.first_moment**2, 0))
+        sign = np.minimum(tally.positive / np.where(pip > 0, pip, 1.0), 1.0).round(12)
+        values = np.column_stack([pip, tally.coefficients, sd, sign])
         names = pd.Index([column.name for column in self.design.pool], name="column")
         return pd.DataFrame(values, index=names, columns=_SUMMARIES)
 
@@ -121,7 +126,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
 
     @property
     def intercept(self) -> float:
-        return float(self.tally.level - self.design.pool_centres @ self.tally.moments[MEAN])
+        return float(self.tally.level - self.design.pool_centres @ self.tally.coefficients)
 
     @property
     def size_distribution(self) -> pd.Series:
@@ -135,33 +140,34 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         return pd.Series(prior_sizes(self.space), name="prior").rename_axis("size")
 
     @property
-    def _leading_probabilities(self) -> Floats:
-        leaders = self.tally.leaders
+    def _top_probabilities(self) -> Floats:
+        top = self.tally.top_models
         if not self.draws:
-            return np.exp(leaders.log_weights - self.tally.log_mass)
-        weights = np.exp(leaders.log_weights - leaders.log_weights[0])
-        return weights / weights.sum() * leaders.visits.sum() / self.draws
+            return np.exp(top.log_weights - self.tally.log_mass)
+        weights = np.exp(top.log_weights - top.log_weights[0])
+        return weights / weights.sum() * top.visits.sum() / self.draws
 
     @property
     def top_models(self) -> pd.DataFrame:
         """The best models by rank, with their `exact` probability and `sampled` frequency.
 
-        After sampling, `exact` shares out the listed models' total frequency in their exact odds.
+        After sampling, `exact` is each listed model's analytic posterior probability, rescaled so
+        that the listed models sum to their share of the MCMC draws.
         """
-        leaders, names = self.tally.leaders, np.array(self.design.terms, dtype=object)
-        models = unpack(leaders.models, len(names))
+        top, names = self.tally.top_models, np.array(self.design.terms, dtype=object)
+        models = unpack(top.models, len(names))
         columns = {
             "terms": [tuple(names[model]) for model in models],
             "size": models.sum(axis=1),
-            "exact": self._leading_probabilities,
-            "sampled": leaders.visits / self.draws if self.draws else np.nan,
+            "exact": self._top_probabilities,
+            "sampled": top.visits / self.draws if self.draws else np.nan,
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(1, len(models) + 1, name="rank"))
 
     @property
     def top_signs(self) -> pd.DataFrame:
         """Ranks by terms: the coefficient's sign, 0 if left out, 2 if in with several columns."""
-        count, owner = len(self.tally.leaders.models), self.design.recoding.assign
+        count, owner = len(self.tally.top_models.models), self.design.recoding.assign
         signs = _UNSIGNED * self._mixture.models[:count].astype(np.int8)
         for row, fit in zip(signs, self._mixture.fits, strict=False):
             single = self.space.widths[owner[fit.columns]] == 1
@@ -186,9 +192,9 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     def _mixture(self) -> Mixture:
         from pyrbridge.bayesian.mixture import Mixture
 
-        best = self.tally.leaders.models, self._leading_probabilities
+        best = self.tally.top_models.models, self._top_probabilities
         regression = Regression(self.design, self.space)
-        return Mixture(regression, self.g_prior, self.link, *best, self.sample)
+        return Mixture(regression, self.g_prior, self._family, *best, self.sample)
 
     def density(self, column: str, points: int = 300) -> pd.Series:
         """The posterior density of a coefficient, given that its term is in the model."""
@@ -221,12 +227,12 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         rows = self.design if data is None else self.design.new_rows(data)
         x, offset = rows.recoding.matrix, 0.0 if rows.offset is None else rows.offset
         index = data.index if isinstance(data, pd.DataFrame) else pd.Index(rows.rows)
-        mean_of = find_family(self.design.family, self.link).link.mean
+        mean_of = self._family.link.mean
         tail = (1 - check_number("level", level, 0, 1)) / 2
         if interval is not None:
             interval = check_choice("interval", interval, Interval)
-        if self.design.distribution.is_linear:
-            fit = self.tally.level + x @ self.tally.moments[MEAN] + offset
+        if self._family.is_linear:
+            fit = self.tally.level + x @ self.tally.coefficients + offset
         elif interval == "prediction":
             raise InputError("A GLM has intervals only for its mean. Use interval='mean'.")
         else:
@@ -244,8 +250,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         how = f"all {self.models_visited:,} models" if self.models_visited > 1 else "one model"
         if self.draws:
             how = f"{self.draws:,} draws in {CHAINS} chains"
-        family = find_family(self.design.family, self.link)
-        return f"Bayesian PIPs for {self.design.response} ({family}), from {how}"
+        return f"Bayesian PIPs for {self.design.response} ({self._family}), from {how}"
 
     def captioned_tables(self) -> list[Table]:
         main, best = self.table, self.top_models.head(10)
@@ -266,23 +271,24 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         caveats, settings = [], self.settings
         if self.draws and settings.draws is None and self.errors.max() > settings.target_se:
             caveats.append(
-                f"Sampling stopped at its limit, with an error of up to {self.errors.max():.3g}. "
-                f"Give more than draws={self.draws}"
+                "Sampling stopped at its limit, with a Monte Carlo error of up to "
+                f"{self.errors.max():.3g}. Set draws to more than {self.draws:,}"
                 + (", or use engine='native'." if self.provenance.engine == "r" else ".")
             )
         if unmixed := [self.design.terms[t] for t in np.flatnonzero(self.r_hats > MAX_R_HAT)]:
             caveats.append(
                 f"The chains disagree on {listing(unmixed)} (R-hat up to {self.r_hats.max():.3f}), "
-                "so the errors may be understated. Take more draws."
+                "so the Monte Carlo errors may be understated. Take more draws."
             )
         if self.separated:
             caveats.append(
                 f"The best models have separation by {listing(self.separated)}. The PIPs hold, but "
-                "a separating term has no finite coefficient: ignore its mean and spread."
+                "a separating term has no finite coefficient: ignore its posterior mean and SD."
             )
         if self.tally.unconverged:
             caveats.append(
-                f"{self.tally.unconverged:,} fits did not converge, and count as they stood."
+                f"{self.tally.unconverged:,} model fits did not converge, and were used as they "
+                "stood at the last iteration."
             )
         return caveats
 
@@ -291,20 +297,23 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         if self.space.is_wide:
             caveats.append(
                 f"With {len(self.design.rows):,} rows, only models of at most "
-                f"{self.space.most_columns:,} independent columns count."
+                f"{self.space.most_columns:,} independent columns are considered."
             )
         return caveats
 
     def notes(self) -> list[str]:
+        median = ", ".join(self.median_model()) or "no terms"
+        priors = f"{self.space.describe_prior()} {self.g_prior.describe()}"
+        if self.g_prior.kind != "bic":
+            priors += f" The posterior mean shrinkage, g / (1 + g), is {self.mean_shrinkage:.4f}."
         notes = [
-            f"Median model: {', '.join(self.median_model()) or 'no terms'}. "
-            f"Mean size {self.mean_size:.4f}.",
-            f"Priors: {self.g_prior}; models {self.space}. "
-            f"Mean shrinkage {self.mean_shrinkage:.4f}.",
+            f"The median probability model includes {median}. "
+            f"The posterior mean number of terms is {self.mean_size:.4f}.",
+            priors,
         ]
         if self.draws:
             notes.append(
                 f"The largest Monte Carlo error is {self.errors.max():.4f}, "
-                f"and the largest R-hat {self.r_hats.max():.3f}."
+                f"and the largest R-hat is {self.r_hats.max():.3f}."
             )
         return notes + self.caveats() + self.design.notes()

@@ -1,8 +1,8 @@
-"""Posterior averages over some of the models, in a form that pools."""
+"""Posterior averages over some of the models, in a form that can be merged."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,16 @@ from pyrbridge.storage.codec import Storable
 
 Packed = NDArray[np.uint8]  # a model to a row, a term to a bit
 
-# Rows of `PosteriorTally.moments`: each coefficient's two moments, and how often its mean is above
-# zero. The native samplers estimate those term by term, so the errors of correlated terms do not
-# cancel in a prediction. MEAN averages whole models, where they do; elsewhere it is FIRST.
-FIRST, SECOND, POSITIVE, MEAN = range(4)
-_AVERAGES = ("pip", "moments", "sizes", "shrinkage", "level")
+_AVERAGES = (
+    "pip",
+    "first_moment",
+    "second_moment",
+    "positive",
+    "coefficients",
+    "sizes",
+    "shrinkage",
+    "level",
+)
 _COUNTS = ("visited", "unconverged")
 
 
@@ -36,7 +41,7 @@ def model_keys(models: Packed) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Leaders(Storable, tag="bayesian.top_models"):
+class TopModels(Storable, tag="bayesian.top_models"):
     """The most probable models met, best first."""
 
     models: Packed
@@ -44,7 +49,7 @@ class Leaders(Storable, tag="bayesian.top_models"):
     visits: Floats
 
     @classmethod
-    def among(cls, models: Packed, log_weights: Floats, visits: Floats, most: int) -> "Leaders":
+    def among(cls, models: Packed, log_weights: Floats, visits: Floats, most: int) -> "TopModels":
         """The best of `models`, adding up the visits of any that is listed more than once."""
         _, first, which = np.unique(model_keys(models), return_index=True, return_inverse=True)
         best = np.argsort(-log_weights[first], kind="stable")[:most]
@@ -55,21 +60,29 @@ class Leaders(Storable, tag="bayesian.top_models"):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PosteriorTally(Storable, tag="bayesian.tally"):
-    """Averages for T terms and k columns, in the user's units."""
+    """Averages for T terms and k columns, in the user's units.
+
+    `first_moment` and `coefficients` both estimate the coefficients' posterior means. The native
+    samplers estimate the first term by term, so the errors of correlated terms would not cancel
+    in a prediction. The second averages whole models, where they do. Elsewhere the two are equal.
+    """
 
     log_mass: float  # of the models' weights, or of the number of draws
     visited: int  # models enumerated, or moves accepted
-    pip: Floats
-    moments: Floats  # [4, k]
+    pip: Floats  # [T]
+    first_moment: Floats  # [k]
+    second_moment: Floats  # [k]
+    positive: Floats  # [k]: the probability of the models in which a coefficient's mean is above 0
+    coefficients: Floats  # [k]
     sizes: Floats  # [T + 1]
     shrinkage: float
     level: float  # the linear predictor where the design's centred columns are zero
-    leaders: Leaders
+    top_models: TopModels
     unconverged: int = 0  # GLM fits
 
 
-def pool(tallies: Sequence[PosteriorTally], most_leaders: int) -> PosteriorTally:
-    """One tally for the parts of an enumeration, or for several stretches of sampling."""
+def merge_tallies(tallies: Sequence[PosteriorTally], top_count: int) -> PosteriorTally:
+    """One tally for the parts of an enumeration, or for several segments of chains."""
     log_masses = np.array([tally.log_mass for tally in tallies])
     log_mass = float(np.logaddexp.reduce(log_masses))
     shares = np.exp(log_masses - log_masses.max())
@@ -78,48 +91,72 @@ def pool(tallies: Sequence[PosteriorTally], most_leaders: int) -> PosteriorTally
         name: sum(s * getattr(tally, name) for s, tally in zip(shares, tallies, strict=True) if s)
         for name in _AVERAGES
     }
-    leaders = Leaders.among(
-        np.concatenate([tally.leaders.models for tally in tallies]),
-        np.concatenate([tally.leaders.log_weights for tally in tallies]),
-        np.concatenate([tally.leaders.visits for tally in tallies]),
-        most_leaders,
+    top_models = TopModels.among(
+        np.concatenate([tally.top_models.models for tally in tallies]),
+        np.concatenate([tally.top_models.log_weights for tally in tallies]),
+        np.concatenate([tally.top_models.visits for tally in tallies]),
+        top_count,
     )
     counts: dict[str, Any] = {
         name: sum(getattr(tally, name) for tally in tallies) for name in _COUNTS
     }
-    return PosteriorTally(log_mass=log_mass, leaders=leaders, **averages, **counts)
+    return PosteriorTally(log_mass=log_mass, top_models=top_models, **averages, **counts)
 
 
-@dataclass(frozen=True, eq=False)
-class Sums:
-    """What a search adds to. `totals` holds the weight, the shrinkage and the level."""
+class Sums(NamedTuple):
+    """The weighted sums behind the `PosteriorTally` fields of the same names.
 
-    pip: Floats
-    moments: Floats
-    sizes: Floats
-    totals: Floats
+    Engines add to them in place, so each single number is an array of length one.
+    """
+
+    weight: Floats  # [1]
+    pip: Floats  # [T]
+    first_moment: Floats  # [k]
+    second_moment: Floats  # [k]
+    positive: Floats  # [k]
+    coefficients: Floats  # [k]
+    sizes: Floats  # [T + 1]
+    shrinkage: Floats  # [1]
+    level: Floats  # [1]
 
     @classmethod
     def zeros(cls, terms: int, columns: int) -> "Sums":
-        return cls(np.zeros(terms), np.zeros((4, columns)), np.zeros(terms + 1), np.zeros(3))
+        return cls(
+            weight=np.zeros(1),
+            pip=np.zeros(terms),
+            first_moment=np.zeros(columns),
+            second_moment=np.zeros(columns),
+            positive=np.zeros(columns),
+            coefficients=np.zeros(columns),
+            sizes=np.zeros(terms + 1),
+            shrinkage=np.zeros(1),
+            level=np.zeros(1),
+        )
 
-    def tally(self, visited: int, leaders: Leaders, log_unit: float = 0.0) -> PosteriorTally:
+    def tally(self, visited: int, top_models: TopModels, log_unit: float = 0.0) -> PosteriorTally:
         """The averages, where weights were counted in units of exp(`log_unit`)."""
-        weight = self.totals[0]
+        weight = self.weight[0]
         divisor = weight or 1.0
         return PosteriorTally(
             log_mass=float(np.log(weight) + log_unit) if weight else -np.inf,
             visited=int(visited),
             pip=self.pip / divisor,
-            moments=self.moments / divisor,
+            first_moment=self.first_moment / divisor,
+            second_moment=self.second_moment / divisor,
+            positive=self.positive / divisor,
+            coefficients=self.coefficients / divisor,
             sizes=self.sizes / (self.sizes.sum() or 1.0),
-            shrinkage=float(self.totals[1] / divisor),
-            level=float(self.totals[2] / divisor),
-            leaders=leaders,
+            shrinkage=float(self.shrinkage[0] / divisor),
+            level=float(self.level[0] / divisor),
+            top_models=top_models,
         )
 
-    def to_units(self, units: Floats, means: Floats) -> None:
-        """From a standardised regression with these `means` to the user's columns."""
-        self.moments[[FIRST, MEAN]] *= units
-        self.moments[SECOND] *= units**2
-        self.totals[2] = means[-1] * self.totals[0] - means[:-1] @ self.moments[MEAN]
+    def in_units(self, units: Floats, means: Floats) -> "Sums":
+        """From standardised columns to the user's. `means` ends with the response's."""
+        coefficients = self.coefficients * units
+        return self._replace(
+            first_moment=self.first_moment * units,
+            second_moment=self.second_moment * units**2,
+            coefficients=coefficients,
+            level=means[-1] * self.weight - means[:-1] @ coefficients,
+        )

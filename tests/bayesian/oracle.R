@@ -27,7 +27,7 @@ bms_curves <- function(data, newdata, reg, ...) {
   list(x = curve$x, y = curve$y, ends = ends)
 }
 
-# Fit every subset of the terms that has its margins.
+# Fit every subset of the terms that has its lower-order terms.
 every_fit <- function(formula, data, family, link, weighted, marginality = TRUE) {
   whole <- terms(as.formula(formula), data = data)
   labels <- attr(whole, "term.labels")

@@ -80,7 +80,7 @@ def test_a_single_model_is_an_ordinary_result(formula, keep, search, engine):
     assert (result.median_model(), result.models_visited) == (keep, 1)
     assert result.top_models.exact.tolist() == pytest.approx([1.0])
     assert result.predict(interval="prediction").fit.mean() == pytest.approx(data.y.mean())
-    assert "Mean size" in repr(result)
+    assert "mean number of terms" in repr(result)
 
 
 def test_more_columns_than_rows():

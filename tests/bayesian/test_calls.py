@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -12,8 +13,11 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import pyrbridge as pr
 from pyrbridge.bayesian import model_space
-from pyrbridge.bayesian.engines.sweeps import SweepSearch
-from pyrbridge.bayesian.engines.through_bms import BmsSearch
+from pyrbridge.bayesian.engines.sweeps import SweepEngine
+from pyrbridge.bayesian.engines.through_bms import BmsEngine
+from pyrbridge.bayesian.pip import check_family
+from pyrbridge.families import find_family
+from pyrbridge.results import SelectsTerms
 from pyrbridge.running import progress
 from tests.bayesian.oracle import linear_data, mixed_data
 
@@ -63,6 +67,24 @@ def test_what_bms_cannot_do_is_refused_or_run_natively(formula, family, cure):
     assert pr.bayesian_pip(formula, data).provenance.engine == "native"
 
 
+@pytest.mark.parametrize("change", [{"has_dispersion": True}, {"response": "survival"}])
+def test_a_family_without_a_bayes_factor_is_refused(change):
+    with pytest.raises(pr.InputError, match=r"not 'new'\. Use frequentist_pip"):
+        check_family(replace(find_family("poisson"), name="new", **change), "y")
+
+
+def test_the_result_carries_its_chosen_terms_captions_and_settings():
+    result = pr.bayesian_pip("y ~ a + d + g", mixed_data(1, 400), search="mcmc", draws=400, seed=1)
+    assert isinstance(result, SelectsTerms)
+    assert result.chosen_terms() == ["a", "g"]
+    assert_series_equal(result.inclusion_probabilities(), result.pip)
+    tables = result.captioned_tables()
+    assert [table.key for table in tables] == ["inclusion", "coefficients", "top_models"]
+    assert all(table.caption for table in tables)
+    assert (result.settings.draws, result.settings.sampler) == (400, None)
+    assert "Model prior: beta-binomial, with an expected size of 1.5 terms." in repr(result)
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(pr.InputError, match="at least 4 rows"):
         pr.bayesian_pip("y ~ x1", linear_data(1, rows=3))
@@ -88,7 +110,7 @@ def test_too_many_columns_are_refused(monkeypatch):
         pr.bayesian_pip("y ~ .", linear_data(1))
 
 
-def test_keeping_an_interaction_keeps_its_margins():
+def test_keeping_an_interaction_keeps_its_lower_order_terms():
     result = pr.bayesian_pip("y ~ d*e + a", mixed_data(2), keep="e:d")
     assert result.pip[["d", "e", "d:e"]].tolist() == [1, 1, 1]
 
@@ -120,10 +142,10 @@ def test_processes_change_nothing_and_a_drawn_seed_repeats():
 
 @pytest.mark.parametrize(
     ("job", "fatal", "columns", "options"),
-    [("walk", 7, 7, {"search": "mcmc", "target_se": 0.001}), ("enumerate", 2, 22, {})],
+    [("sample", 7, 7, {"search": "mcmc", "target_se": 0.001}), ("enumerate", 2, 22, {})],
 )
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch, job, fatal, columns, options):
-    data, calls, work = linear_data(4, columns=columns), [], getattr(SweepSearch, job)
+    data, calls, work = linear_data(4, columns=columns), [], getattr(SweepEngine, job)
 
     def interrupted_once(search, item):
         calls.append(item)
@@ -134,7 +156,7 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch, job, fatal, columns, 
     def run(**more):
         return pr.bayesian_pip("y ~ .", data, engine="native", seed=1, **options, **more)
 
-    monkeypatch.setattr(SweepSearch, job, interrupted_once)
+    monkeypatch.setattr(SweepEngine, job, interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         run(checkpoint=tmp_path / "run")
     resumed, with_a_break = run(checkpoint=tmp_path / "run"), len(calls)
@@ -147,7 +169,7 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch, job, fatal, columns, 
 def test_a_finished_checkpoint_spares_bms_its_work(tmp_path, monkeypatch):
     options = {"search": "mcmc", "draws": 2000, "checkpoint": tmp_path / "run"}
     first = pr.bayesian_pip("y ~ .", linear_data(4), **options)
-    monkeypatch.setattr(BmsSearch, "walk", None)
+    monkeypatch.setattr(BmsEngine, "sample", None)
     again = pr.bayesian_pip("y ~ .", linear_data(4), **options)
     assert_frame_equal(first.table, again.table, check_exact=True)
 

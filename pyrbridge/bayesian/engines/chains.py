@@ -1,21 +1,21 @@
 """Running any engine's chains until the PIPs are known well enough, and saying how well."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats
+from pyrbridge.bayesian.engines.engine import ChainSegment, PosteriorEngine, SegmentPlan
 from pyrbridge.bayesian.model_space import ModelSpace
-from pyrbridge.bayesian.tally import Packed, PosteriorTally, pool
-from pyrbridge.running.run import Run
-from pyrbridge.running.seeds import derive_seed
-from pyrbridge.storage.codec import Storable
+from pyrbridge.bayesian.settings import SamplingSettings
+from pyrbridge.bayesian.tally import Packed, PosteriorTally, merge_tallies
+from pyrbridge.running.execution import Executor
+from pyrbridge.running.seeds import Stream, derive_seed
 
 CHAINS = 4
-MARKS = 20  # how often a stretch records its running sums
 MAX_R_HAT = 1.01
 SAMPLE_SIZE = 1000  # draws kept for intervals and densities
 
@@ -26,43 +26,9 @@ _CERTAIN = 0.999
 _DISAGREEMENT = 4.0
 
 
-class Pace(NamedTuple):
-    """Numbers of draws that suit an engine."""
+class Posterior(NamedTuple):
+    """A tally with each PIP's Monte Carlo error and R-hat. An enumeration has no draws."""
 
-    warm_up: int  # to a chain
-    first: int  # to a chain, before the error is first looked at
-    longest: int  # to a job
-    most: int  # in all, unless the user asks for more
-    excursion: int = 0  # the least that one lasts, if PIPs are counts of visits
-
-
-class Leg(NamedTuple):
-    start: Bools
-    draws: int
-    seed: int
-    certain: Bools | None = None  # terms that have seemed sure to be in, so far
-
-
-@dataclass(frozen=True, eq=False)
-class Stretch(Storable, tag="bayesian.chain_segment"):
-    """What a chain did on one `Leg`."""
-
-    tally: PosteriorTally
-    marks: Floats  # draws so far, ending with all of them
-    running: Floats  # [marks, T]: the sums of the PIPs at each mark
-    last: Bools
-    sample: Packed  # evenly spaced draws; none from BMS
-
-
-class Sampler(Protocol):
-    @property
-    def space(self) -> ModelSpace: ...
-    @property
-    def pace(self) -> Pace: ...
-    def walk(self, leg: Leg) -> Stretch: ...
-
-
-class Sampled(NamedTuple):
     tally: PosteriorTally
     se: Floats
     r_hat: Floats
@@ -70,50 +36,51 @@ class Sampled(NamedTuple):
     sample: Packed
 
 
-def dispersed_starts(space: ModelSpace, counts: Callable[[Bools], bool], seed: int) -> list[Bools]:
+def dispersed_starts(
+    space: ModelSpace, is_allowed: Callable[[Bools], bool], seed: int
+) -> list[Bools]:
     """From the smallest model to the largest, so that chains which fail to mix disagree."""
-    rng, starts = np.random.default_rng(derive_seed(seed, 0)), []
+    rng, starts = np.random.default_rng(derive_seed(seed, Stream.CHAIN_STARTS)), []
     room = min(space.most_columns // 2, 50) if space.is_wide else space.first_column[-1]
     for share in np.linspace(0, min(1, room / space.first_column[-1]), CHAINS):
         model = space.kept | (rng.random(len(space.kept)) < share)
-        model[space.margins[model[space.margins[:, 0]], 1]] = True
-        starts.append(model if counts(model) else space.kept)
+        model[space.hierarchy[model[space.hierarchy[:, 0]], 1]] = True
+        starts.append(model if is_allowed(model) else space.kept)
     return starts
 
 
 def run_chains(
-    run: Run,
-    sampler: Sampler,
+    executor: Executor,
+    engine: PosteriorEngine,
     starts: list[Bools],
-    *,
-    draws: int | None,
-    target_se: float,
-    most_leaders: int,
+    settings: SamplingSettings,
+    seed: int,
     hint: str = "",
-) -> Sampled:
-    """Take `draws`, or go on until no PIP's error is above `target_se` and the chains agree."""
-    pace, rounds = sampler.pace, iter(range(1, 1000))
+) -> Posterior:
+    """Take the draws asked for, or go on until the errors are small and the chains agree."""
+    draws, target_se, lengths = settings.draws, settings.target_se, engine.run_lengths
+    rounds = itertools.count(Stream.CHAIN_STARTS + 1)
 
     def extend(
         label: str, ends: list[Bools], length: int, certain: Bools | None = None
-    ) -> list[list[Stretch]]:
+    ) -> list[list[ChainSegment]]:
         # A long extension is cut into jobs that all set out from the chain's end. Each is far
         # longer than the chain's memory, and a checkpoint then loses little.
-        number, pieces = next(rounds), math.ceil(length / pace.longest)
-        lengths = np.diff(np.linspace(0, length, pieces + 1).round().astype(int)).tolist()
-        legs = [
-            Leg(end, part, derive_seed(run.seed, number, chain, piece), certain)
+        number, pieces = next(rounds), math.ceil(length / lengths.per_job)
+        parts = np.diff(np.linspace(0, length, pieces + 1).round().astype(int)).tolist()
+        plans = [
+            SegmentPlan(end, part, derive_seed(seed, number, chain, piece), certain)
             for chain, end in enumerate(ends)
-            for piece, part in enumerate(lengths)
+            for piece, part in enumerate(parts)
         ]
-        done = run.map(label, type(sampler).walk, sampler, legs, hint=hint)
+        done = executor.map(label, _sample, engine, plans, hint=hint)
         return [done[start : start + pieces] for start in range(0, len(done), pieces)]
 
-    warm = extend("Warming up", starts, pace.warm_up)
+    warm = extend("Warming up", starts, lengths.warm_up)
     ends = [chain[-1].last for chain in warm]
     certain = np.min([_later_pips(chain[-1]) for chain in warm], axis=0) > _CERTAIN
-    chains: list[list[Stretch]] = [[] for _ in range(CHAINS)]
-    length, wanted = 0, pace.first if draws is None else math.ceil(draws / CHAINS)
+    chains: list[list[ChainSegment]] = [[] for _ in range(CHAINS)]
+    length, wanted = 0, lengths.initial if draws is None else math.ceil(draws / CHAINS)
     label = "Sampling models"
     while True:
         for chain, more in zip(chains, extend(label, ends, wanted - length, certain), strict=True):
@@ -121,35 +88,43 @@ def run_chains(
         ends, length = [chain[-1].last for chain in chains], wanted
         batches = np.array([_batch_means(chain) for chain in chains])
         se, r_hat = monte_carlo_error(batches, length)
-        if pace.excursion:
-            floor = _one_more_excursion(batches, se, pace.excursion / (CHAINS * length))
-            se = np.hypot(se, floor * ~sampler.space.kept)
+        if lengths.shortest_excursion:
+            floor = _one_more_excursion(batches, se, lengths.shortest_excursion / (CHAINS * length))
+            se = np.hypot(se, floor * ~engine.space.kept)
         certain &= batches.min(axis=(0, 1)) > _CERTAIN
         shortfall = max((se.max() / target_se) ** 2, (r_hat.max() - 1) / (MAX_R_HAT - 1))
-        if draws is not None or shortfall <= 1 or length >= pace.most // CHAINS:
+        if draws is not None or shortfall <= 1 or length >= lengths.limit // CHAINS:
             break
-        # The margin saves a further round, and stops a lucky estimate from ending the run.
+        # Aiming a little past the target saves a further round, and stops a lucky estimate
+        # from ending the run.
         growth = min(max(1.25 * shortfall, 1.5), _MOST_GROWTH)
-        wanted = min(math.ceil(growth * length), max(pace.most // CHAINS, length + pace.first))
+        wanted = min(
+            math.ceil(growth * length), max(lengths.limit // CHAINS, length + lengths.initial)
+        )
         label = f"Sampling models (error {se.max():.3f}, aiming at {target_se:g})"
-    stretches = [stretch for chain in chains for stretch in chain]
-    tally = pool([stretch.tally for stretch in stretches], most_leaders)
-    return Sampled(tally, se, r_hat, CHAINS * length, _thinned(stretches))
+    segments = [segment for chain in chains for segment in chain]
+    tally = merge_tallies([segment.tally for segment in segments], engine.top_count)
+    return Posterior(tally, se, r_hat, CHAINS * length, _thinned(segments))
 
 
-def _later_pips(stretch: Stretch) -> Floats:
-    half = len(stretch.marks) // 2
-    return (stretch.running[-1] - stretch.running[half]) / (stretch.marks[-1] - stretch.marks[half])
+def _sample(engine: PosteriorEngine, plan: SegmentPlan) -> ChainSegment:
+    return engine.sample(plan)
 
 
-def _batch_means(chain: Sequence[Stretch]) -> Floats:
+def _later_pips(segment: ChainSegment) -> Floats:
+    """The PIPs of a segment's second half."""
+    at, sums, half = segment.recorded_at, segment.pip_sums, len(segment.recorded_at) // 2
+    return (sums[-1] - sums[half]) / (at[-1] - at[half])
+
+
+def _batch_means(chain: Sequence[ChainSegment]) -> Floats:
     """[batches, T]: the PIPs of equal parts of a chain."""
-    marks, running = [np.zeros(1)], [np.zeros_like(chain[0].running[:1])]
-    for stretch in chain:
-        marks.append(marks[-1][-1] + stretch.marks)
-        running.append(running[-1][-1] + stretch.running)
-    at, sums = np.concatenate(marks), np.concatenate(running)
-    # Cutting at marks, not between them, keeps neighbouring batches from sharing draws.
+    recorded_at, pip_sums = [np.zeros(1)], [np.zeros_like(chain[0].pip_sums[:1])]
+    for segment in chain:
+        recorded_at.append(recorded_at[-1][-1] + segment.recorded_at)
+        pip_sums.append(pip_sums[-1][-1] + segment.pip_sums)
+    at, sums = np.concatenate(recorded_at), np.concatenate(pip_sums)
+    # Cutting at records, not between them, keeps neighbouring batches from sharing draws.
     cuts = np.abs(at[:, None] - np.linspace(0, at[-1], _BATCHES + 1)).argmin(axis=0)
     return np.diff(sums[cuts], axis=0) / np.diff(at[cuts])[:, None]
 
@@ -174,10 +149,10 @@ def _one_more_excursion(batches: Floats, se: Floats, least: float) -> float:
     return max(float((se**2 / np.maximum(pip * (1 - pip), 0.05)).max()), least)
 
 
-def _thinned(stretches: Sequence[Stretch]) -> Packed:
-    total = sum(stretch.marks[-1] for stretch in stretches)
-    shares = [math.ceil(SAMPLE_SIZE * stretch.marks[-1] / total) for stretch in stretches]
-    return np.concatenate([evenly(s.sample, n) for s, n in zip(stretches, shares, strict=True)])
+def _thinned(segments: Sequence[ChainSegment]) -> Packed:
+    total = sum(segment.recorded_at[-1] for segment in segments)
+    shares = [math.ceil(SAMPLE_SIZE * segment.recorded_at[-1] / total) for segment in segments]
+    return np.concatenate([evenly(s.sample, n) for s, n in zip(segments, shares, strict=True)])
 
 
 def evenly(draws: Packed, most: int) -> Packed:

@@ -1,4 +1,4 @@
-"""What a linear model's residual says for it, under each g-prior (Liang et al., 2008).
+"""A linear model's Bayes factor and shrinkage, under each g-prior (Liang et al., 2008).
 
 The response has unit sum of squares, so `rss` is 1 - R². Given g, with s = g / (1 + g), the
 coefficients are Student's t around s times their least-squares values, with variance
@@ -78,7 +78,10 @@ def _hyper_integrals(p: float, h: float, rss: float) -> tuple[float, float, floa
 
 @workspace_kernel
 def given_g(g: float, log_g: float, dof: float, k: int, rss: float) -> tuple[float, float, float]:
-    """`evidence` at one value of g, where `log_g` is log(1 + g)."""
+    """`evidence` at one value of g, where `log_g` is log(1 + g).
+
+    The Bayes factor is (1 + g)^((dof - k) / 2) (1 + g rss)^(-dof / 2).
+    """
     left, u = 1 + g * max(rss, LEAST_RSS), 1 / (1 + g)
     return 0.5 * ((dof - k) * log_g - dof * math.log(left)), g * u, g * u * u * left / (dof - 2)
 
@@ -99,5 +102,5 @@ def evidence(prior: LinearPrior, k: int, rss: float) -> tuple[float, float, floa
         return 0.0, 2 / a, 0.0
     # u = 1 - s has a beta prior, and the posterior density uᵖ⁻¹ (rss + R² u)⁻ʰ / I(p).
     log_integral, mean, square = _hyper_integrals((k + a) / 2 - 1, dof / 2, rss)
-    spread = rss * (1 - mean) + (1 - rss) * (mean - square)
-    return math.log(a / 2 - 1) + log_integral, 1 - mean, spread / (dof - 2)
+    variance_scale = rss * (1 - mean) + (1 - rss) * (mean - square)
+    return math.log(a / 2 - 1) + log_integral, 1 - mean, variance_scale / (dof - 2)

@@ -1,6 +1,6 @@
 """The steps that the native samplers propose.
 
-A move toggles a fixed set of terms, so it is its own reverse and needs no Hastings ratio. A sweep
+A move toggles a fixed set of terms, so it is its own reverse and needs no Hastings ratio. A scan
 tries each term alone, and then some joint moves. Those let correlated terms change places, or
 enter together, without passing through the poor models in between.
 """
@@ -15,6 +15,7 @@ from pyrbridge.bayesian.regression import Regression
 
 # Accepting every uphill move would flip equally good terms in lockstep for ever.
 ACCEPTANCE = 0.95
+LARGEST_LOG_RATIO = 600.0  # of two models' weights, so that sums of ratios stay finite
 
 _PARTNERS = 3
 _STRENGTHS = np.array([0.3, 0.6, 0.8, 0.9, 0.95])  # a pair is listed once for each that it passes
@@ -26,12 +27,12 @@ class Moves(NamedTuple):
 
     start: Ints
     terms: Ints
-    joint_per_sweep: int
+    joint_per_scan: int
 
 
 def plan_moves(space: ModelSpace, regression: Regression) -> Moves:
     count = len(space.kept)
-    joint = _with_margins(space)
+    joint = _with_lower_order_terms(space)
     if count > 1:
         joint += _correlated_pairs(regression.gram[:-1, :-1], space)
         if regression.precision is not None:
@@ -42,13 +43,13 @@ def plan_moves(space: ModelSpace, regression: Regression) -> Moves:
     return Moves(start, terms, min(len(joint), (count + 1) // 2))
 
 
-def _with_margins(space: ModelSpace) -> list[list[int]]:
-    """Each interaction with one of its margins, and with all of them."""
-    pairs = space.margins[~space.kept[space.margins].any(axis=1)].tolist()
-    families: dict[int, list[int]] = {}
-    for term, margin in pairs:
-        families.setdefault(term, [term]).append(margin)
-    return pairs + [family for family in families.values() if len(family) > 2]
+def _with_lower_order_terms(space: ModelSpace) -> list[list[int]]:
+    """Each interaction with one of its lower-order terms, and with all of them."""
+    pairs = space.hierarchy[~space.kept[space.hierarchy].any(axis=1)].tolist()
+    groups: dict[int, list[int]] = {}
+    for term, lower in pairs:
+        groups.setdefault(term, [term]).append(lower)
+    return pairs + [group for group in groups.values() if len(group) > 2]
 
 
 def _correlated_pairs(products: Floats, space: ModelSpace) -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""The native search that fits each model: for GLMs, and linear designs that sweeps cannot do."""
+"""The native engine that fits each model: for GLMs, and linear designs that sweeps cannot do."""
 
 import math
 from bisect import bisect_left
@@ -10,45 +10,37 @@ from typing import ClassVar
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats
-from pyrbridge.bayesian.engines.chains import Leg, Pace, Stretch
-from pyrbridge.bayesian.engines.model_fit import Fitter, ModelFit, new_fitter
-from pyrbridge.bayesian.engines.moves import ACCEPTANCE, Moves, plan_moves
-from pyrbridge.bayesian.engines.native import record_chain, split_range
+from pyrbridge.bayesian.engines.engine import ChainSegment, RunLengths, SegmentPlan, split_range
+from pyrbridge.bayesian.engines.fitters import new_fitter
+from pyrbridge.bayesian.engines.model_fit import ModelFit, ModelFitter
+from pyrbridge.bayesian.engines.moves import ACCEPTANCE, LARGEST_LOG_RATIO, Moves, plan_moves
+from pyrbridge.bayesian.engines.recording import record_segment
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
-from pyrbridge.bayesian.tally import (
-    FIRST,
-    MEAN,
-    POSITIVE,
-    SECOND,
-    Leaders,
-    PosteriorTally,
-    Sums,
-    pack,
-    pool,
-)
+from pyrbridge.bayesian.tally import PosteriorTally, Sums, TopModels, merge_tallies, pack
+from pyrbridge.families import Family
 from pyrbridge.running.job import raise_if_cancelled, report_progress
 
 _BLOCK = 512  # models whose fits an enumeration holds at once
 _REMEMBERED = 20_000  # and a chain
 # Moves of terms that seem certain take the longest fits and all but never succeed, so only one
-# sweep in this many tries them. A fixed schedule leaves the posterior as it is.
+# scan in this many tries them. A fixed schedule leaves the posterior as it is.
 _RARELY = 8
 
 
 @dataclass(frozen=True, eq=False)
-class RefitSearch:
+class RefitEngine:
     space: ModelSpace
     regression: Regression
     prior: GPrior
-    link: str | None
-    most_leaders: int
+    family: Family
+    top_count: int
 
-    can_enumerate: ClassVar[int] = 24
+    enumeration_limit: ClassVar[int] = 24
 
     @property
-    def enumerates(self) -> int:
+    def auto_limit(self) -> int:
         """The most free terms that are enumerated by default. Many rows make each fit dear, and
         leave a chain few models to visit."""
         return max(14 - (len(self.regression.design.rows) // 2000).bit_length(), 10)
@@ -58,31 +50,34 @@ class RefitSearch:
         return plan_moves(self.space, self.regression)
 
     @property
-    def pace(self) -> Pace:
+    def run_lengths(self) -> RunLengths:
         """Longer where fits are cheap, as that makes rarely visited models likelier to be seen."""
         terms, rows = len(self.space.kept), len(self.regression.design.rows)
-        first = int(np.clip(4e6 / (terms * (rows + 300)), 60, 500))
-        most = max(10**7 // terms, 10_000)
-        if self.space.is_wide and self.regression.design.distribution.is_binomial:
+        initial = int(np.clip(4e6 / (terms * (rows + 300)), 60, 500))
+        limit = max(10**7 // terms, 10_000)
+        if self.space.is_wide and self.family.is_binomial:
             # Many models then separate the response, and chains may never mix among them.
-            most = max(300_000 // terms, 2_000)
-        return Pace(first // 4, first, max(50_000 // terms, 500), most)
+            limit = max(300_000 // terms, 2_000)
+        return RunLengths(initial // 4, initial, max(50_000 // terms, 500), limit)
 
     def parts(self) -> list[range]:
         return split_range(1 << len(self.space.free), least=_BLOCK)
 
     def enumerate(self, part: range) -> PosteriorTally:
-        fitter, tallies = new_fitter(self.regression, self.prior, self.link), list[PosteriorTally]()
+        fitter, tallies = (
+            new_fitter(self.regression, self.prior, self.family),
+            list[PosteriorTally](),
+        )
         for start in range(0, len(part), _BLOCK):
             block = self._tally(list(self._fits(fitter, part[start : start + _BLOCK])))
             tallies.append(block)
             if np.isfinite(block.log_mass):
-                tallies = [pool(tallies, self.most_leaders)]
+                tallies = [merge_tallies(tallies, self.top_count)]
             del tallies[1:]
             report_progress((start + _BLOCK) / len(part))
         return tallies[0]
 
-    def _fits(self, fitter: Fitter, numbers: range) -> Iterator[tuple[Bools, float, ModelFit]]:
+    def _fits(self, fitter: ModelFitter, numbers: range) -> Iterator[tuple[Bools, float, ModelFit]]:
         """In Gray-code order, so that each fit starts from a neighbour's."""
         space, near = self.space, None
         for number in numbers:
@@ -98,52 +93,56 @@ class RefitSearch:
         sums = self._zeros()
         models = np.array([model for model, _, _ in fits], bool).reshape(len(fits), len(sums.pip))
         log_weights = np.array([log_weight for _, log_weight, _ in fits])
-        top = log_weights.max(initial=-np.inf)
-        for (model, _, fit), weight in zip(fits, np.exp(log_weights - top), strict=True):
+        largest = log_weights.max(initial=-np.inf)
+        for (model, _, fit), weight in zip(fits, np.exp(log_weights - largest), strict=True):
             sums.pip[model] += weight
             sums.sizes[np.count_nonzero(model)] += weight
-            sums.moments[:, fit.columns] += weight * _moments(fit)
-            sums.totals[:] += weight * _totals(fit)
-        leaders = Leaders.among(pack(models), log_weights, np.zeros(len(fits)), self.most_leaders)
+            mean = _add_whole_model(sums, fit, weight)
+            variance = fit.variance_scale * fit.unscaled_variances
+            sums.second_moment[fit.columns] += weight * (mean**2 + variance)
+            sums.positive[fit.columns] += weight * (mean > 0)
+        sums.first_moment[:] = sums.coefficients
+        top_models = TopModels.among(pack(models), log_weights, np.zeros(len(fits)), self.top_count)
         unconverged = sum(not fit.converged for _, _, fit in fits)
-        return replace(sums.tally(len(fits), leaders, top), unconverged=unconverged)
+        return replace(sums.tally(len(fits), top_models, largest), unconverged=unconverged)
 
-    def walk(self, leg: Leg) -> Stretch:
-        fitter = new_fitter(self.regression, self.prior, self.link)
-        chain = _Chain(self.space, self.moves, fitter, self._zeros(), leg)
-        stretch = record_chain(
-            chain.sweep, chain.sums, self.moves, leg, at_once=1, most_leaders=self.most_leaders
+    def sample(self, plan: SegmentPlan) -> ChainSegment:
+        fitter = new_fitter(self.regression, self.prior, self.family)
+        chain = _Chain(self.space, self.moves, fitter, self._zeros(), plan)
+        segment = record_segment(
+            chain.scan, chain.sums, self.moves, plan, at_once=1, top_count=self.top_count
         )
-        return replace(stretch, tally=replace(stretch.tally, unconverged=chain.unconverged))
+        return replace(segment, tally=replace(segment.tally, unconverged=chain.unconverged))
 
     def _zeros(self) -> Sums:
         return Sums.zeros(len(self.space.kept), self.space.first_column[-1])
 
 
-def _moments(fit: ModelFit) -> Floats:
+def _add_whole_model(sums: Sums, fit: ModelFit, weight: float) -> Floats:
+    """Add to the sums that are never estimated term by term. Return the coefficients' means."""
     mean = fit.shrinkage * fit.estimate
-    return np.array([mean, mean**2 + fit.spread * fit.inverse, mean > 0, mean])
-
-
-def _totals(fit: ModelFit) -> Floats:
-    return np.array([1.0, fit.shrinkage, fit.level - fit.shrinkage * (fit.centre @ fit.estimate)])
+    sums.weight[0] += weight
+    sums.shrinkage[0] += weight * fit.shrinkage
+    sums.level[0] += weight * (fit.level - fit.shrinkage * (fit.centre @ fit.estimate))
+    sums.coefficients[fit.columns] += weight * mean
+    return mean
 
 
 class _Chain:
-    """The sweep of `tableau.sweep_chain`, with a fit in place of each update."""
+    """The sampler of `scans.run_scans`, with a fit in place of each update."""
 
     def __init__(
-        self, space: ModelSpace, moves: Moves, fitter: Fitter, sums: Sums, leg: Leg
+        self, space: ModelSpace, moves: Moves, fitter: ModelFitter, sums: Sums, plan: SegmentPlan
     ) -> None:
         self.sums, self.unconverged = sums, 0
         self._space, self._fitter = space, fitter
         self._moves = np.split(moves.terms, moves.start[1:-1])
-        self._joint = moves.joint_per_sweep
+        self._joint = moves.joint_per_scan
         self._known: dict[bytes, tuple[float, ModelFit | None]] = {}
-        self._rare = [leg.certain is not None and leg.certain[move].any() for move in self._moves]
+        self._rare = [plan.certain is not None and plan.certain[move].any() for move in self._moves]
         self._first_column = space.first_column.tolist()
-        self._model = leg.start
-        self._value, self._fit = self._look_up(leg.start, None)
+        self._model = plan.start
+        self._log_weight, self._fit = self._look_up(plan.start, None)
 
     def _look_up(self, model: Bools, near: ModelFit | None) -> tuple[float, ModelFit | None]:
         key = np.packbits(model).tobytes()
@@ -159,39 +158,39 @@ class _Chain:
         self._known[key] = found
         return found
 
-    def sweep(self, uniforms: Floats, trace: Bools, log_weights: Floats) -> int:
+    def scan(self, uniforms: Floats, trace: Bools, log_weights: Floats) -> int:
         terms, accepted = len(self._model), 0
         picks = terms + uniforms[0, terms + self._joint :] * (len(self._moves) - terms)
-        thorough = self.sums.totals[0] % _RARELY == 0
+        thorough = self.sums.weight[0] % _RARELY == 0
         for step, move in enumerate([*range(terms), *picks.astype(int).tolist()]):
             model = self._model.copy()
             model[self._moves[move]] ^= True
             tried = thorough or not self._rare[move]
-            value, fit = self._look_up(model, self._fit) if tried else (-math.inf, None)
-            ratio = math.exp(min(value - self._value, 600.0)) if fit else 0.0
+            log_weight, fit = self._look_up(model, self._fit) if tried else (-math.inf, None)
+            ratio = math.exp(min(log_weight - self._log_weight, LARGEST_LOG_RATIO)) if fit else 0.0
             if step < terms:
-                self._add_term(step, fit, ratio)
+                self._credit_term(step, fit, ratio)
             if uniforms[0, step] < ACCEPTANCE * min(ratio, 1.0):
-                self._model, self._value, self._fit = model, value, fit
+                self._model, self._log_weight, self._fit = model, log_weight, fit
                 accepted += 1
         assert self._fit is not None
-        self.sums.totals[:] += _totals(self._fit)
-        self.sums.moments[MEAN, self._fit.columns] += self._fit.shrinkage * self._fit.estimate
-        trace[0], log_weights[0] = self._model, self._value
+        _add_whole_model(self.sums, self._fit, 1.0)
+        trace[0], log_weights[0] = self._model, self._log_weight
         return accepted
 
-    def _add_term(self, term: int, toggled: ModelFit | None, ratio: float) -> None:
-        """Count `term` by its chance of being in, given the other terms."""
+    def _credit_term(self, term: int, toggled: ModelFit | None, ratio: float) -> None:
+        """Count `term` by its probability of being in, given the other terms."""
         sums, size, inside = self.sums, np.count_nonzero(self._model), self._model[term]
         stay = 1 / (1 + ratio)
         sums.sizes[size] += stay
         sums.sizes[size - 1 if inside else size + 1] += ratio * stay
-        chance, fit = (stay, self._fit) if inside else (ratio * stay, toggled)
+        probability, fit = (stay, self._fit) if inside else (ratio * stay, toggled)
         if fit is not None:
-            sums.pip[term] += chance
+            sums.pip[term] += probability
             columns, (start, stop) = fit.columns.tolist(), self._first_column[term : term + 2]
             for at in range(bisect_left(columns, start), bisect_left(columns, stop)):
                 j, mean = columns[at], fit.shrinkage * float(fit.estimate[at])
-                sums.moments[FIRST, j] += chance * mean
-                sums.moments[SECOND, j] += chance * (mean * mean + fit.spread * fit.inverse[at])
-                sums.moments[POSITIVE, j] += chance * (mean > 0)
+                sums.first_moment[j] += probability * mean
+                variance = fit.variance_scale * fit.unscaled_variances[at]
+                sums.second_moment[j] += probability * (mean * mean + variance)
+                sums.positive[j] += probability * (mean > 0)

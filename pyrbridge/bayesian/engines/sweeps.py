@@ -1,36 +1,37 @@
-"""The native search of linear models, which updates cross-products and never refits."""
+"""The native engine for linear models, which sweeps cross-products and never refits."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 
-from pyrbridge.arrays import Bools, Floats
-from pyrbridge.bayesian.engines.chains import Leg, Pace, Stretch
+from pyrbridge.arrays import Floats
+from pyrbridge.bayesian.engines.engine import ChainSegment, RunLengths, SegmentPlan, split_range
 from pyrbridge.bayesian.engines.enumeration import doublings_of_cost, enumerate_branches, lay_out
 from pyrbridge.bayesian.engines.evidence import LinearPrior
 from pyrbridge.bayesian.engines.moves import Moves, plan_moves
-from pyrbridge.bayesian.engines.native import record_chain, split_range
-from pyrbridge.bayesian.engines.tableau import new_tableau, sweep_chain
+from pyrbridge.bayesian.engines.recording import record_segment
+from pyrbridge.bayesian.engines.scans import run_scans, term_rules
+from pyrbridge.bayesian.engines.tableau import new_tableau
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.tally import PosteriorTally, Sums
 
 
 @dataclass(frozen=True, eq=False)
-class SweepSearch:
+class SweepEngine:
     """Without a `regression` there is no data, and an enumeration describes the prior."""
 
     space: ModelSpace
     regression: Regression | None
     prior: LinearPrior
-    most_leaders: int
+    top_count: int
 
-    can_enumerate: ClassVar[int] = 36
+    enumeration_limit: ClassVar[int] = 36
 
     @property
-    def enumerates(self) -> int:
+    def auto_limit(self) -> int:
         """The most free terms that are enumerated by default: about a second's work."""
         return max(24 - doublings_of_cost(self.space), 10)
 
@@ -46,43 +47,39 @@ class SweepSearch:
         return plan_moves(self.space, self.regression)
 
     @property
-    def pace(self) -> Pace:
+    def run_lengths(self) -> RunLengths:
         terms = len(self.space.kept)
-        longest = max(min(2**19, 2**26 // terms), 10_000)
-        return Pace(warm_up=200, first=1000, longest=longest, most=min(10**7, 10**9 // terms))
+        per_job = max(min(2**19, 2**26 // terms), 10_000)
+        return RunLengths(
+            warm_up=200, initial=1000, per_job=per_job, limit=min(10**7, 10**9 // terms)
+        )
 
     def parts(self) -> list[range]:
         return split_range(1 << lay_out(self.space).branch, least=1)
 
     def enumerate(self, part: range) -> PosteriorTally:
-        sums, models, leaders, log_unit = enumerate_branches(
-            self.gram, self.space, self.prior, part, self.most_leaders
-        )
-        self._to_units(sums)
-        return sums.tally(models, leaders, log_unit)
+        found = enumerate_branches(self.gram, self.space, self.prior, part, self.top_count)
+        return self._in_units(found.sums).tally(found.models, found.top_models, found.log_unit)
 
-    def walk(self, leg: Leg) -> Stretch:
-        tableau = new_tableau(self.gram, self.space, self.moves, leg.start)
-        sums = Sums.zeros(len(leg.start), len(self.gram) - 1)
-        arrays = (sums.pip, sums.moments, sums.sizes, sums.totals)
-
-        def sweeper(uniforms: Floats, trace: Bools, log_weights: Floats) -> int:
-            return sweep_chain(
-                tableau, self.moves, self.prior, uniforms, arrays, trace, log_weights
-            )
-
-        # At worst a sweep accepts every move, and each then updates the whole tableau.
-        at_once = max(1, min(2000, 10**10 // (len(leg.start) * tableau.rows.size)))
-        return record_chain(
-            sweeper,
+    def sample(self, plan: SegmentPlan) -> ChainSegment:
+        space, moves, model = self.space, self.moves, plan.start.copy()
+        widest = int(np.add.reduceat(space.widths[moves.terms], moves.start[:-1]).max())
+        tableau = new_tableau(self.gram, space.most_columns, widest)
+        sums = Sums.zeros(len(model), len(self.gram) - 1)
+        scanner = partial(run_scans, tableau, model, term_rules(space), moves, self.prior, sums)
+        # At worst a scan accepts every move, and each then updates the whole tableau.
+        at_once = max(1, min(2000, 10**10 // (len(model) * tableau.rows.size)))
+        return record_segment(
+            scanner,
             sums,
-            self.moves,
-            leg,
+            moves,
+            plan,
             at_once=at_once,
-            most_leaders=self.most_leaders,
-            finish=self._to_units,
+            top_count=self.top_count,
+            in_units=self._in_units,
         )
 
-    def _to_units(self, sums: Sums) -> None:
-        if self.regression is not None:
-            sums.to_units(self.regression.units, self.regression.means)
+    def _in_units(self, sums: Sums) -> Sums:
+        if self.regression is None:
+            return sums
+        return sums.in_units(self.regression.units, self.regression.means)

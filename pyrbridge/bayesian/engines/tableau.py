@@ -1,4 +1,4 @@
-"""The sampler's kernel for linear models: one swept matrix prices every move.
+"""A swept matrix of cross-products, from which the fit of every neighbouring model can be read.
 
 Sweeping the symmetric matrix A on column j, with d = A[j, j], takes A[a, j] A[j, b] / d from every
 other entry, divides row j by |d| and leaves -1 / d at [j, j]. Doing it again undoes it. With the
@@ -13,82 +13,65 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.bayesian.engines.evidence import LinearPrior, evidence
-from pyrbridge.bayesian.engines.moves import ACCEPTANCE, Moves
-from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import LEAST_PIVOT
-from pyrbridge.bayesian.tally import FIRST, MEAN, POSITIVE, SECOND
 from pyrbridge.compiled import workspace_kernel
 
-# Sweeping a column out leaves rounding in proportion to its variance inflation.
-_MOST_WEAR = 1e5
+RESPONSE_ROW = 0
 
 
 class Tableau(NamedTuple):
-    """One chain's state, for T terms and k columns. Index k is the response."""
+    """The matrix A for a model with m of the k columns. Column k is the response."""
 
-    gram: Floats
-    first_column: Ints
-    kept: Bools
-    plain: Bools  # free terms of one column that no margin ties to another
-    related_start: Ints  # term t's margins, and the terms whose margin it is, are in
-    related: Ints  # `related[related_start[t]:related_start[t + 1]]`; margins come earlier in T
-    log_odds: Floats
-    log_size: Floats
-    most_columns: int
-    model: Bools
-    rows: Floats  # the response's row, then one for each of the model's columns
-    diagonal: Floats
-    column_at: Ints  # by row; entry 0 is the number of columns
-    row_of: Ints  # by column; -1 if it has none
-    fresh: Floats
-    moving: Ints  # the columns of the move in hand, those that leave first
-    block: Floats  # their part of the matrix, with the response last
+    gram: Floats  # [k + 1, k + 1]: the cross-products, unswept
+    n_columns: Ints  # [1]: m
+    rows: Floats  # [largest m + 1, k + 1]: RESPONSE_ROW, then those of the model's columns
+    column_at: Ints  # [largest m + 1]: the column that each of `rows` belongs to
+    row_of: Ints  # [k + 1]: each column's place in `rows`; -1 if it has none
+    diagonal: Floats  # [k + 1]
+    # Workspace, for moves that toggle at most w columns
+    pivot_row: Floats  # [k + 1]
+    moving: Ints  # [w + 1]: the columns of the proposed move, those that leave first
+    block: Floats  # [w + 1, w + 1]: their part of A, with the response last
 
 
-def new_tableau(gram: Floats, space: ModelSpace, moves: Moves, model: Bools) -> Tableau:
-    links = np.concatenate([space.margins, space.margins[:, ::-1]])
-    links = links[np.argsort(links[:, 0], kind="stable")]
-    widest = int(np.add.reduceat(space.widths[moves.terms], moves.start[:-1]).max())
-    capacity = min(len(gram), space.most_columns + 1)
+def new_tableau(gram: Floats, most_columns: int, widest_move: int) -> Tableau:
+    """Room for a tableau, which `rebuild` must fill."""
+    capacity = min(len(gram), most_columns + 1)
     return Tableau(
         gram=gram,
-        first_column=space.first_column,
-        kept=space.kept,
-        plain=~space.kept & (space.widths == 1) & ~np.isin(np.arange(len(model)), links),
-        related_start=np.searchsorted(links[:, 0], np.arange(len(model) + 1)).astype(np.int64),
-        related=np.ascontiguousarray(links[:, 1]),
-        log_odds=space.log_odds,
-        log_size=space.log_size,
-        most_columns=space.most_columns,
-        model=model.copy(),
+        n_columns=np.zeros(1, np.int64),
         rows=np.empty((capacity, len(gram))),
-        diagonal=np.empty(len(gram)),
         column_at=np.zeros(capacity, np.int64),
         row_of=np.zeros(len(gram), np.int64),
-        fresh=np.empty(len(gram)),
-        moving=np.zeros(widest + 1, np.int64),
-        block=np.empty((widest + 1, widest + 1)),
+        diagonal=np.empty(len(gram)),
+        pivot_row=np.empty(len(gram)),
+        moving=np.zeros(widest_move + 1, np.int64),
+        block=np.empty((widest_move + 1, widest_move + 1)),
     )
 
 
 @workspace_kernel
-def _toggle(t: Tableau, j: int) -> None:
-    """Sweep column j in or out."""
-    rows, fresh, count, at, width = t.rows, t.fresh, t.column_at[0], t.row_of[j], len(t.fresh)
+def toggle(t: Tableau, j: int) -> None:
+    """Sweep column j into the model or out of it.
+
+    Row j is stored only while j is in. Otherwise it is first worked out from the cross-products
+    G, as A[j, b] = G[j, b] - Σ G[j, c] A[c, b] over the model's columns c.
+    """
+    rows, pivot_row, width = t.rows, t.pivot_row, len(t.pivot_row)
+    count, at = t.n_columns[0], t.row_of[j]
     if at < 0:
         for b in range(width):
-            fresh[b] = t.gram[j, b]
+            pivot_row[b] = t.gram[j, b]
         for r in range(1, count + 1):
             product = t.gram[j, t.column_at[r]]
             for b in range(width):
-                fresh[b] -= product * rows[r, b]
+                pivot_row[b] -= product * rows[r, b]
         for r in range(1, count + 1):
-            fresh[t.column_at[r]] = rows[r, j]
+            pivot_row[t.column_at[r]] = rows[r, j]
     else:
         moved = t.column_at[count]
         for b in range(width):
-            fresh[b] = rows[at, b]
+            pivot_row[b] = rows[at, b]
         for b in range(width):
             rows[at, b] = rows[count, b]
         t.column_at[at], t.row_of[moved] = moved, at
@@ -96,39 +79,44 @@ def _toggle(t: Tableau, j: int) -> None:
         count -= 1
     inverse = 1 / t.diagonal[j]
     for r in range(count + 1):
-        link = rows[r, j]
-        factor = link * inverse
+        cross = rows[r, j]
+        factor = cross * inverse
         for b in range(width):
-            rows[r, b] -= factor * fresh[b]
-        rows[r, j] = link * abs(inverse)
+            rows[r, b] -= factor * pivot_row[b]
+        rows[r, j] = cross * abs(inverse)
     for b in range(width):
-        t.diagonal[b] -= inverse * fresh[b] * fresh[b]
+        t.diagonal[b] -= inverse * pivot_row[b] * pivot_row[b]
     t.diagonal[j] = -inverse
     if at < 0:
         count += 1
         for b in range(width):
-            rows[count, b] = inverse * fresh[b]
+            rows[count, b] = inverse * pivot_row[b]
         rows[count, j] = -inverse
         t.column_at[count], t.row_of[j] = j, count
-    t.column_at[0] = count
+    t.n_columns[0] = count
 
 
 @workspace_kernel
-def _rebuild(t: Tableau) -> None:
-    """Sweep `t.model` afresh from the cross-products."""
+def rebuild(t: Tableau, model: Bools, first_column: Ints) -> None:
+    """Sweep the columns of `model` [T] afresh from the cross-products, which clears rounding."""
     last = len(t.gram) - 1
     for b in range(last + 1):
-        t.rows[0, b], t.diagonal[b], t.row_of[b] = t.gram[last, b], t.gram[b, b], -1
-    t.column_at[0] = t.row_of[last] = 0
-    for term in range(len(t.model)):
-        if t.model[term]:
-            for j in range(t.first_column[term], t.first_column[term + 1]):
-                _toggle(t, j)
+        t.rows[RESPONSE_ROW, b], t.diagonal[b], t.row_of[b] = t.gram[last, b], t.gram[b, b], -1
+    t.n_columns[0], t.row_of[last], t.column_at[RESPONSE_ROW] = 0, RESPONSE_ROW, last
+    for term in range(len(model)):
+        if model[term]:
+            for j in range(first_column[term], first_column[term + 1]):
+                toggle(t, j)
 
 
 @workspace_kernel
-def _residual_after(t: Tableau, count: int) -> float:
-    """The residual if the first `count` of `t.moving` were swept; NaN if that is singular."""
+def residual_after(t: Tableau, count: int) -> float:
+    """The residual if the first `count` of `t.moving` were swept; NaN if that is singular.
+
+    Only their block of A is swept, in `t.block`, and the tableau stays as it is. An entering
+    column's coefficient is then in the response's column of the block, and minus its entry of
+    (X'X)⁻¹ on the diagonal.
+    """
     block, moving = t.block, t.moving
     moving[count] = len(t.gram) - 1
     for a in range(count + 1):
@@ -142,7 +130,7 @@ def _residual_after(t: Tableau, count: int) -> float:
                 entry = t.rows[t.row_of[j], i]
             else:
                 entry = t.gram[i, j]
-                for r in range(1, t.column_at[0] + 1):
+                for r in range(1, t.n_columns[0] + 1):
                     entry -= t.gram[i, t.column_at[r]] * t.rows[r, j]
             block[a, b] = block[b, a] = entry
     for p in range(count):
@@ -151,125 +139,11 @@ def _residual_after(t: Tableau, count: int) -> float:
         inverse = 1 / block[p, p]
         for a in range(count + 1):
             if a != p:
-                link = block[a, p]
+                cross = block[a, p]
                 for b in range(count + 1):
-                    block[a, b] -= link * inverse * block[p, b]
-                block[a, p] = link * abs(inverse)
+                    block[a, b] -= cross * inverse * block[p, b]
+                block[a, p] = cross * abs(inverse)
         for b in range(count + 1):
             block[p, b] *= abs(inverse)
         block[p, p] = -inverse
     return block[count, count]
-
-
-@workspace_kernel
-def _propose(t: Tableau, terms: Ints) -> tuple[int, int, int, float]:
-    """Toggle `terms` in `t.model` and list their columns in `t.moving`.
-
-    Return how many those are (0 if the move is not allowed), and the changes in the number of
-    columns, the size and the log odds.
-    """
-    count, columns, size, odds, allowed = 0, 0, 0, 0.0, True
-    for term in terms:
-        t.model[term] = not t.model[term]
-    for sign in (-1, 1):
-        for term in terms:
-            if t.model[term] == (sign > 0):
-                for j in range(t.first_column[term], t.first_column[term + 1]):
-                    t.moving[count] = j
-                    count, columns = count + 1, columns + sign
-                size, odds = size + sign, odds + sign * t.log_odds[term]
-                allowed &= not t.kept[term]
-                for link in range(t.related_start[term], t.related_start[term + 1]):
-                    other = t.related[link]
-                    allowed &= t.model[min(term, other)] or not t.model[max(term, other)]
-    return count if allowed else 0, columns, size, odds
-
-
-@workspace_kernel
-def sweep_chain(
-    t: Tableau,
-    moves: Moves,
-    prior: LinearPrior,
-    uniforms: Floats,
-    sums: tuple[Floats, Floats, Floats, Floats],
-    trace: Bools,
-    log_weights: Floats,
-) -> int:
-    """Run a sweep for each row of `uniforms`, and return how many moves were accepted.
-
-    Each term adds to `sums` its chance of being in given the other terms, and its coefficients
-    weighted by that chance. That has less variance than counting visits (Rao-Blackwell).
-    """
-    pip, moments, sizes, totals = sums
-    terms, last, joint = len(t.model), len(t.gram) - 1, moves.joint_per_sweep
-    size, odds, accepted, wear = 0, 0.0, 0, math.inf
-    for term in range(terms):
-        size, odds = size + t.model[term], odds + t.model[term] * t.log_odds[term]
-    value, shrink, spread = 0.0, 0.0, 0.0
-    for sweep in range(len(uniforms)):
-        for step in range(terms + joint):
-            if wear > _MOST_WEAR:
-                _rebuild(t)
-                value, shrink, spread = evidence(prior, t.column_at[0], t.diagonal[last])
-                value, wear = value + odds + t.log_size[size], 0.0
-            move = step
-            if step >= terms:
-                move = terms + int(uniforms[sweep, step + joint] * (len(moves.start) - 1 - terms))
-            if step < terms and t.plain[step]:  # as `_propose`, for the usual case
-                t.model[step] = not t.model[step]
-                t.moving[0], count = t.first_column[step], 1
-                columns = growth = 1 if t.model[step] else -1
-                gain = growth * t.log_odds[step]
-            else:
-                toggled = moves.terms[moves.start[move] : moves.start[move + 1]]
-                count, columns, growth, gain = _propose(t, toggled)
-            if t.column_at[0] + columns > t.most_columns:
-                count = 0
-            rss = math.nan
-            if count == 1:  # as `_residual_after`, for the usual case
-                pivot, cross = t.diagonal[t.moving[0]], t.rows[0, t.moving[0]]
-                t.block[0, 0], t.block[0, 1] = -1 / pivot, cross / pivot
-                if growth < 0 or pivot > LEAST_PIVOT:
-                    rss = t.diagonal[last] - cross * cross / pivot
-            elif count:
-                rss = _residual_after(t, count)
-            ratio, new_value, new_shrink, new_spread = 0.0, 0.0, 0.0, 0.0
-            if not math.isnan(rss):
-                new_value, new_shrink, new_spread = evidence(prior, t.column_at[0] + columns, rss)
-                new_value += odds + gain + t.log_size[size + growth]
-                ratio = math.exp(max(min(new_value - value, 600.0), -600.0))
-
-            if step < terms:
-                stay = 1 / (1 + ratio)
-                sizes[size] += stay
-                sizes[size + growth] += ratio * stay
-                chance = stay if growth < 0 else ratio * stay
-                pip[step] += chance
-                start = t.first_column[step]
-                for j in range(start, t.first_column[step + 1] if chance else start):
-                    if growth < 0:
-                        mean, variance = shrink * t.rows[0, j], -spread * t.diagonal[j]
-                    else:
-                        mean = new_shrink * t.block[j - start, count]
-                        variance = -new_spread * t.block[j - start, j - start]
-                    moments[FIRST, j] += chance * mean
-                    moments[SECOND, j] += chance * (mean * mean + variance)
-                    moments[POSITIVE, j] += chance * (mean > 0)
-
-            if uniforms[sweep, step] < ACCEPTANCE * min(ratio, 1.0):
-                for j in t.moving[:count]:
-                    wear += max(-t.diagonal[j], 10.0)
-                    _toggle(t, j)
-                value, shrink, spread = new_value, new_shrink, new_spread
-                size, odds, accepted = size + growth, odds + gain, accepted + 1
-            else:
-                for at in range(moves.start[move], moves.start[move + 1]):
-                    t.model[moves.terms[at]] = not t.model[moves.terms[at]]
-        totals[0] += 1.0
-        totals[1] += shrink
-        for j in t.column_at[1 : t.column_at[0] + 1]:
-            moments[MEAN, j] += shrink * t.rows[0, j]
-        log_weights[sweep] = value
-        for term in range(terms):
-            trace[sweep, term] = t.model[term]
-    return accepted

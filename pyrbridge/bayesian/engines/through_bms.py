@@ -5,19 +5,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from pyrbridge.arrays import Floats
-from pyrbridge.bayesian.engines.chains import MARKS, Leg, Pace, Stretch
-from pyrbridge.bayesian.engines.native import split_range
+from pyrbridge.bayesian.engines.engine import (
+    RECORDS_PER_SEGMENT,
+    ChainSegment,
+    RunLengths,
+    SegmentPlan,
+    split_range,
+)
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
-from pyrbridge.bayesian.tally import FIRST, POSITIVE, SECOND, Leaders, PosteriorTally, Sums, pack
+from pyrbridge.bayesian.tally import PosteriorTally, Sums, TopModels, pack
 from pyrbridge.errors import FitError, RCrashError, RError, listing
-from pyrbridge.r.packages.bms_sums import BmsProblem, chain_sums, enumerate_sums
+from pyrbridge.r.packages.bms_sums import BmsProblem, BmsSums, chain_sums, enumerate_sums
 
 _NATIVE = "Use engine='native'"
 _LARGEST_LOG = 690.0  # of a number that leaves room for arithmetic
@@ -29,7 +34,7 @@ def bms_refusal(regression: Regression, prior: GPrior, enumerates: bool) -> str:
     design, space = regression.design, regression.space
     if not design.distribution.is_linear:
         return (
-            f"BMS fits only linear models, and {design.response!r} is {design.family}. "
+            f"BMS fits only linear models, and {design.response!r} is {design.distribution.name}. "
             f"{_NATIVE}, or family='gaussian' for a linear fit."
         )
     if whole := [term for term, width in zip(design.terms, space.widths, strict=True) if width > 1]:
@@ -37,10 +42,10 @@ def bms_refusal(regression: Regression, prior: GPrior, enumerates: bool) -> str:
             f"BMS cannot move the columns of {listing(whole)} as one term. "
             f"{_NATIVE}, or factors='columns' for a PIP for each column."
         )
-    if nested := sorted({t for t, margin in space.margins.tolist() if not space.kept[margin]}):
+    if nested := sorted({t for t, lower in space.hierarchy.tolist() if not space.kept[lower]}):
         return (
             f"BMS cannot keep {listing(design.terms[t] for t in nested)} out of models that "
-            f"lack its margins. {_NATIVE}, or marginality=False."
+            f"lack its lower-order terms. {_NATIVE}, or marginality=False."
         )
     if regression.is_irregular:
         return f"BMS cannot take columns that depend on others. {_NATIVE}."
@@ -107,15 +112,15 @@ def _naming_the_cure() -> Iterator[None]:
 
 
 @dataclass(frozen=True, eq=False)
-class BmsSearch:
+class BmsEngine:
     space: ModelSpace
     regression: Regression
     prior: GPrior
     mcmc: str
-    most_leaders: int
+    top_count: int
 
-    enumerates: ClassVar[int] = 18  # free terms, by default
-    can_enumerate: ClassVar[int] = 28
+    auto_limit: ClassVar[int] = 18
+    enumeration_limit: ClassVar[int] = 28
 
     @cached_property
     def problem(self) -> BmsProblem:
@@ -130,48 +135,61 @@ class BmsSearch:
         if prior.kind != "local" and (padding or not self.regression.design.intercept):
             g = f"hyper={prior.value!r}" if prior.kind == "hyper" else prior.value
         fixed = np.flatnonzero(space.kept) + 1
-        return BmsProblem(data, real, g, space.prior, space.prior_size, fixed, self.most_leaders)
+        return BmsProblem(data, real, g, space.prior, space.prior_size, fixed, self.top_count)
 
     @property
-    def pace(self) -> Pace:
+    def run_lengths(self) -> RunLengths:
         """A draw tries one term, so a chain's memory grows with their number."""
         terms = len(self.space.kept)
-        first = max(3000, 300 * terms)
-        longest, most = max(250_000, 5 * first), max(20_000_000, 20 * first)
-        return Pace(first // 3, first, longest, most, excursion=2 * terms)
+        initial = max(3000, 300 * terms)
+        per_job, limit = max(250_000, 5 * initial), max(20_000_000, 20 * initial)
+        return RunLengths(initial // 3, initial, per_job, limit, shortest_excursion=2 * terms)
 
-    def parts(self) -> list[range | None]:
+    def parts(self) -> list[range]:
         count = 1 << len(self.space.free)
-        return [None] if self.space.is_wide or count <= 2**16 else [*split_range(count, 2**16)]
+        return [range(count)] if self.space.is_wide else split_range(count, 2**16)
 
-    def enumerate(self, part: range | None) -> PosteriorTally:
+    def enumerate(self, part: range) -> PosteriorTally:
+        count = 1 << len(self.space.free)
         with _naming_the_cure():
-            out = enumerate_sums(self.problem, part)
+            found = enumerate_sums(self.problem, None if len(part) == count else part)
         if self.problem.data.shape[1] > self.problem.real + 1:
-            out["visited"] = [1 << len(self.space.free)]
-        return self._tally(out, float(out["log_unit"][0]))
+            found = found._replace(visited=count)  # BMS also counted the models with padding
+        return self._tally(found, found.log_unit)
 
-    def walk(self, leg: Leg) -> Stretch:
+    def sample(self, plan: SegmentPlan) -> ChainSegment:
         with _naming_the_cure():
-            out = chain_sums(self.problem, self.mcmc, leg.start, leg.draws, MARKS, leg.seed)
-        terms, tally = len(leg.start), self._tally(out, 0.0)
-        marks, rows = np.unique(np.maximum(out["marks"], 0), return_index=True)
-        running = out["running"][rows[marks > 0], :terms]
-        nothing = tally.leaders.models[:0]
-        return Stretch(tally, marks[marks > 0].astype(float), running, out["last"][:terms], nothing)
+            found = chain_sums(
+                self.problem, self.mcmc, plan.start, plan.draws, RECORDS_PER_SEGMENT, plan.seed
+            )
+        terms, tally = len(plan.start), self._tally(found, 0.0)
+        at, rows = np.unique(np.maximum(found.recorded_at, 0), return_index=True)
+        pip_sums = found.inclusion_so_far[rows[at > 0], :terms]
+        no_sample = tally.top_models.models[:0]
+        return ChainSegment(
+            tally, at[at > 0].astype(float), pip_sums, found.last[:terms], no_sample
+        )
 
-    def _tally(self, out: dict[str, Any], log_unit: float) -> PosteriorTally:
-        terms, weight = self.problem.real, float(out["weight"][0])
-        if not (math.isfinite(weight) and np.isfinite(out["moments"]).all()):
+    def _tally(self, found: BmsSums, log_unit: float) -> PosteriorTally:
+        terms, weight = self.problem.real, found.weight
+        moments = (found.first_moment, found.second_moment, found.positive)
+        if not (math.isfinite(weight) and np.isfinite(moments).all()):
             raise FitError(f"BMS's sums overflowed on this data. {_NATIVE}.")
         sums = Sums(
-            pip=out["inclusion"][:terms].astype(float),
-            moments=out["moments"][[FIRST, SECOND, POSITIVE, FIRST], :terms].astype(float),
-            sizes=out["sizes"][: terms + 1].astype(float),
-            totals=np.array([weight, weight * float(out["shrinkage"][0]), 0.0]),
-        )
-        sums.to_units(self.regression.units, self.regression.means)
-        real = ~out["models"][:, terms:].any(axis=1)
-        models, visits = pack(out["models"][real, :terms]), out["visits"][real].astype(float)
-        leaders = Leaders.among(models, out["log_weights"][real], visits, self.most_leaders)
-        return sums.tally(out["visited"][0], leaders, log_unit)
+            weight=np.array([weight]),
+            pip=found.inclusion[:terms],
+            first_moment=found.first_moment[:terms],
+            second_moment=found.second_moment[:terms],
+            positive=found.positive[:terms],
+            coefficients=found.first_moment[:terms],
+            sizes=found.sizes[: terms + 1],
+            shrinkage=np.array([weight * found.shrinkage]),
+            level=np.zeros(1),
+        ).in_units(self.regression.units, self.regression.means)
+        real = ~found.models[:, terms:].any(axis=1)
+        models, visits = pack(found.models[real, :terms]), found.visits[real].astype(float)
+        top_models = TopModels.among(models, found.log_weights[real], visits, self.top_count)
+        return sums.tally(int(found.visited), top_models, log_unit)
+
+
+BmsSearch = BmsEngine  # SHIM

@@ -29,7 +29,7 @@ run_bms <- function(arguments, seed, every = 5000, watch = function(frame) NULL)
 }
 
 # The best models, one to a row, with their log weights and visits.
-leaders_of <- function(fit) {
+top_models_of <- function(fit) {
   top <- fit$topmod
   models <- if (length(top$lik())) top$bool_binary() == 1 else logical(0)
   list(models = t(matrix(models, nrow = fit$info$K)), log_weights = top$lik(), visits = top$ncount())
@@ -95,15 +95,15 @@ model_prior <- function(mprior, size, real, fixed, by_size, padded) {
   prior
 }
 
-# One stretch of a chain, or one part of an enumeration, for bayesian_pip. `data` holds the
-# response, `real` columns and any padding. Returns BMS's sums, which can be pooled.
+# One segment of a chain, or one part of an enumeration, for bayesian_pip. `data` holds the
+# response, `real` columns and any padding. Returns BMS's sums, which can be merged.
 bms_sums <- function(data, real, g, mprior, mprior_size, fixed, mcmc, nmodel,
-                     start, iter, marks, seed) {
+                     start, iter, records, seed) {
   columns <- ncol(data) - 1
   by_size <- hastings(mcmc, columns, length(fixed), nrow(data) - 3)
   at <- numeric(0)
-  running <- NULL
-  every <- if (mcmc == "enumerate") 5000 else max(iter %/% marks, 1)
+  so_far <- NULL
+  every <- if (mcmc == "enumerate") 5000 else max(iter %/% records, 1)
   result <- run_bms(
     list(
       X.data = data, burn = 1, iter = if (is.null(iter)) NA else iter, nmodel = nmodel,
@@ -115,18 +115,21 @@ bms_sums <- function(data, real, g, mprior, mprior_size, fixed, mcmc, nmodel,
     watch = function(frame) {
       if (mcmc != "enumerate") {
         at <<- c(at, frame$i - 2)  # less the draw of burn-in and the one about to be made
-        running <<- rbind(running, frame$inccount)
+        so_far <<- rbind(so_far, frame$inccount)
       }
     }
   )
   info <- result$fit$info
-  leaders <- leaders_of(result$fit)
-  leaders$log_weights <- leaders$log_weights - by_size[rowSums(leaders$models) + 1]
-  c(leaders, list(
-    weight = info$cumsumweights, log_unit = result$frame$mid.lik, visited = info$models.visited,
-    inclusion = info$inccount, moments = rbind(info$b1mo, info$b2mo, info$pos.sign),
-    sizes = info$k.vec, shrinkage = result$fit$gprior.info$shrinkage.moments[[1]],
-    marks = c(at, info$iter), running = rbind(running, info$inccount),
+  top <- top_models_of(result$fit)
+  top$log_weights <- top$log_weights - by_size[rowSums(top$models) + 1]
+  c(top, list(
+    scalars = list(
+      weight = info$cumsumweights, log_unit = result$frame$mid.lik, visited = info$models.visited,
+      shrinkage = result$fit$gprior.info$shrinkage.moments[[1]]
+    ),
+    inclusion = info$inccount, first_moment = as.numeric(info$b1mo),
+    second_moment = as.numeric(info$b2mo), positive = as.numeric(info$pos.sign), sizes = info$k.vec,
+    recorded_at = c(at, info$iter), inclusion_so_far = rbind(so_far, info$inccount),
     last = result$frame$molddraw == 1
   ))
 }
@@ -136,14 +139,14 @@ bms_fit <- function(arguments, seed, newdata, probs, reg) {
   result <- run_bms(arguments, seed)
   fit <- result$fit
   info <- fit$info
-  leaders <- leaders_of(fit)
-  exact <- exp(leaders$log_weights - max(leaders$log_weights, -Inf))
+  top <- top_models_of(fit)
+  exact <- exp(top$log_weights - max(top$log_weights, -Inf))
   # pmp.bma does not normalise an enumeration's probabilities.
   enumerated <- fit$arguments$mcmc == "enum"
-  shares <- if (enumerated) exp(leaders$log_weights - result$frame$mid.lik) else leaders$visits
+  shares <- if (enumerated) exp(top$log_weights - result$frame$mid.lik) else top$visits
   shares <- shares / info$cumsumweights
   out <- list(
-    coef = coef(fit, order.by.pip = FALSE)[, 1:4], models = leaders$models,
+    coef = coef(fit, order.by.pip = FALSE)[, 1:4], models = top$models,
     pmp = cbind(exact / sum(exact) * sum(shares), shares),
     sizes = cbind(fit$mprior.info$mp.Kdist, info$k.vec / info$cumsumweights),
     enumerated = enumerated,

@@ -1,4 +1,4 @@
-"""BMS's running sums for one stretch of a chain or one part of an enumeration."""
+"""BMS's running sums for one segment of a chain or one part of an enumeration."""
 
 from typing import Any, NamedTuple
 
@@ -20,18 +20,42 @@ class BmsProblem(NamedTuple):
     nmodel: int
 
 
-def enumerate_sums(problem: BmsProblem, part: range | None) -> dict[str, Any]:
+class BmsSums(NamedTuple):
+    """Weighted sums over models, for all K columns of the problem."""
+
+    weight: float
+    log_unit: float  # an enumeration counts weights in units of its exponential
+    visited: float
+    shrinkage: float  # a mean, not a sum
+    inclusion: Floats  # [K]
+    first_moment: Floats  # [K]
+    second_moment: Floats  # [K]
+    positive: Floats  # [K]
+    sizes: Floats  # [K + 1]
+    models: Bools  # [M, K]: the best models
+    log_weights: Floats  # [M]
+    visits: Floats  # [M]
+    recorded_at: Floats  # [records]: the draws so far
+    inclusion_so_far: Floats  # [records, K]
+    last: Bools  # [K]: the model at which a chain ended
+
+
+def enumerate_sums(problem: BmsProblem, part: range | None) -> BmsSums:
     """For the models numbered `part` in BMS's order, or for all."""
     start, steps = (0, None) if part is None else (part.start, len(part) - 1)
-    arguments = {"mcmc": "enumerate", "start": start, "iter": steps, "marks": 0, "seed": 0}
-    return run_script("bms", "bms_sums", **problem._asdict(), **arguments)
+    return _run(problem, mcmc="enumerate", start=start, iter=steps, records=0, seed=0)
 
 
 def chain_sums(
-    problem: BmsProblem, mcmc: str, start: Bools, draws: int, marks: int, seed: int
-) -> dict[str, Any]:
-    """For `draws` steps from the model `start`, with the inclusion counts about `marks` times."""
+    problem: BmsProblem, mcmc: str, start: Bools, draws: int, records: int, seed: int
+) -> BmsSums:
+    """For `draws` steps from the model `start`, noting the inclusions about `records` times."""
     padded = np.zeros(problem.data.shape[1] - 1)
     padded[: problem.real] = start
-    arguments = {"mcmc": mcmc, "start": padded, "iter": draws, "marks": marks, "seed": seed}
-    return run_script("bms", "bms_sums", **problem._asdict(), **arguments)
+    return _run(problem, mcmc=mcmc, start=padded, iter=draws, records=records, seed=seed)
+
+
+def _run(problem: BmsProblem, **arguments: Any) -> BmsSums:
+    out = dict(run_script("bms", "bms_sums", **problem._asdict(), **arguments))
+    scalars = {name: value.item() for name, value in out.pop("scalars").items()}
+    return BmsSums(**scalars, **out)

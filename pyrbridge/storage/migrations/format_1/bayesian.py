@@ -11,4 +11,23 @@ def _result(record: Record) -> None:
     record.fields["settings"] = Record("bayesian.sampling_settings", settings)
 
 
-STEPS: dict[str, Callable[[Record], None]] = {"bayesian.pip": _result}
+def _tally(record: Record) -> None:
+    names = ("first_moment", "second_moment", "positive", "coefficients")
+    record.fields |= zip(names, record.fields.pop("moments"), strict=True)
+    record.rename(leaders="top_models")
+
+
+def _model_space(record: Record) -> None:
+    record.rename(margins="hierarchy")
+
+
+def _chain_segment(record: Record) -> None:
+    record.rename(marks="recorded_at", running="pip_sums")
+
+
+STEPS: dict[str, Callable[[Record], None]] = {
+    "bayesian.pip": _result,
+    "bayesian.tally": _tally,
+    "bayesian.model_space": _model_space,
+    "bayesian.chain_segment": _chain_segment,
+}

@@ -1,12 +1,13 @@
-"""Sampled answers against exact ones, and whether the stated errors are true."""
+"""Posterior answers against exact ones, and whether the stated errors are true."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import pyrbridge as pr
-from pyrbridge.bayesian.engines.chains import Pace, monte_carlo_error
-from pyrbridge.bayesian.engines.sweeps import SweepSearch
+from pyrbridge.bayesian.engines.chains import monte_carlo_error
+from pyrbridge.bayesian.engines.engine import RunLengths
+from pyrbridge.bayesian.engines.sweeps import SweepEngine
 from pyrbridge.bayesian.prior_sizes import simulated_sizes
 from tests.bayesian.oracle import linear_data, mixed_data
 
@@ -25,7 +26,7 @@ PROBLEMS = {
     "wide": ("y ~ .", linear_data(2, 12, 16, signal=(2.0, -2.0)), {}),
     "hyper-g": ("y ~ .", linear_data(4), {"g": "hyper=3", "keep": "x4"}),
     "ties": ("y ~ .", linear_data(2, signal=(0.0,)), {"g": "EBL", "model_prior": "uniform"}),
-    "margins": ("y ~ (a + b + c + g)^2", mixed_data(5), {"keep": "b"}),
+    "marginality": ("y ~ (a + b + c + g)^2", mixed_data(5), {"keep": "b"}),
     "odds": ("y ~ a + b + g + h", mixed_data(6), {"model_prior": "pip", "prior_size": {"g": 0.9}}),
     "recoded": ("y ~ g + h + a + b - 1", mixed_data(7), {}),
     "binomial": ("y ~ a*b + c + g", mixed_data(8, 200, "binomial"), {}),
@@ -61,7 +62,7 @@ def test_the_native_sampler_finds_the_exact_posterior(name):
         assert best[leader.terms] == pytest.approx(leader.exact, abs=noise)
 
 
-@pytest.mark.parametrize("name", ["plain", "twins", "margins"])
+@pytest.mark.parametrize("name", ["plain", "twins", "marginality"])
 def test_native_errors_cover_at_about_their_nominal_rate(name):
     formula, data, options = PROBLEMS[name]
     exact = pr.bayesian_pip(formula, data, engine="native", **options)
@@ -135,7 +136,7 @@ def test_chains_stuck_apart_show_in_the_error_and_r_hat():
 
 
 def test_stopping_short_of_the_target_warns(monkeypatch):
-    monkeypatch.setattr(SweepSearch, "pace", Pace(100, 500, 1000, 4000))
+    monkeypatch.setattr(SweepEngine, "run_lengths", RunLengths(100, 500, 1000, 4000))
     with pytest.warns(pr.FitWarning, match="stopped at its limit"):
         result = pr.bayesian_pip(
             "y ~ .", linear_data(1), engine="native", search="mcmc", target_se=1e-4, seed=1
