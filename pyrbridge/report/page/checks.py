@@ -37,15 +37,19 @@ def crosscheck(result: CrosscheckResult) -> Outline:
         "The same call was run natively and in R, on the same rows and splits. Exact methods "
         "must agree to rounding error, and samplers to within their Monte Carlo error.",
         ["agreement", "engines"],
-        {
-            "Agreement": "For each quantity, how many figures agree, and the one that uses most "
-            "of its tolerance.",
-            "Figures": Table("Figures", figures, reading, group="quantity"),
-        },
-        ["Agreement shows that both engines compute the same thing, not that it suits the data."],
-        [f"The native engine {verdict} with R. Figures within tolerance: {within}."],
+        caveats=[
+            "Agreement shows that both engines compute the same thing, not that it suits the data."
+        ],
+        lead=[f"The native engine {verdict} with R. Figures within tolerance: {within}."],
     )
-    return replace(outline, parts={"Native": result.native, "R": result.r})
+    # The last table has every number. The page shows it grouped, and sorted by its verdict.
+    (section,) = outline.sections
+    blocks = [*section.blocks[:-1], Table("Figures", figures, reading, group="quantity")]
+    return replace(
+        outline,
+        sections=[replace(section, blocks=blocks)],
+        parts={"Native": result.native, "R": result.r},
+    )
 
 
 def _validation_findings(result: ValidationResult) -> list[str]:

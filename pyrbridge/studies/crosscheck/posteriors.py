@@ -52,13 +52,13 @@ def check_posteriors(both: BothEngines[BayesianPipResult]) -> Findings:
 
 
 def bms_script(both: BothEngines[BayesianPipResult], compared: pd.DataFrame) -> Script:
-    from pyrbridge.bayesian.engines.through_bms import BmsSearch
+    from pyrbridge.bayesian.engines.through_bms import BmsEngine
     from pyrbridge.bayesian.regression import Regression
 
     r, design = both.r, both.r.design
     regression = Regression(design, r.space)
     mcmc = r.settings.bms_sampler if r.draws else "enumerate"
-    problem = BmsSearch(r.space, regression, r.g_prior, mcmc, 1).problem
+    problem = BmsEngine(r.space, regression, r.g_prior, mcmc, 1).problem
     data, real = problem.data.copy(), slice(1, problem.real + 1)
     if design.intercept and design.weights is None:
         data[:, 0] = design.y if design.offset is None else design.y - design.offset

@@ -41,6 +41,20 @@ class BartProblem:
         script = f"bart/{PACKAGES[self.sampler].lower()}"
         return run_script(script, function, **data, options=self.options, seed=seed, **more)
 
+    def fit(self, seed: int) -> dict[str, Any]:
+        """One chain with all that R keeps of it, and its trees as a `forest`."""
+        chain = self._call("fit", seed)
+        trees, cuts = chain.pop("trees"), chain.pop("cuts", None)
+        centre = float(chain["centre"][0])
+        if self.sampler == "dbarts" and trees is not None:
+            count = len(chain["train"]), self.options.get("ntree", _DEFAULT_TREES)
+            chain["forest"] = BartForest.from_dbarts(
+                trees, *count, centre, float(chain["scale"][0])
+            )
+        elif self.sampler != "dbarts" and self.options.get("nkeeptreedraws") != 0:
+            chain["forest"] = BartForest.from_bart(trees, cuts, centre)
+        return chain
+
     def posterior(self, seed: int, *, mean_only: bool) -> tuple[Floats, Floats | None]:
         """One chain's draws of the expected response, [rows, draws] or their mean, and of sigma."""
         chain = self._call("posterior", seed, mean_only=mean_only)
@@ -65,18 +79,6 @@ def bernoulli_rows(design: Design) -> tuple[np.ndarray, Floats]:
     successes = np.rint(design.y * design.trials)
     counts = np.column_stack([successes, design.trials - successes]).astype(int).ravel()
     return np.repeat(np.repeat(rows, 2), counts), np.repeat(np.tile([1.0, 0.0], len(rows)), counts)
-
-
-def _chain(problem: BartProblem, seed: int) -> dict[str, Any]:
-    chain = problem._call("fit", seed)
-    trees, cuts = chain.pop("trees"), chain.pop("cuts", None)
-    centre = float(chain["centre"][0])
-    if problem.sampler == "dbarts" and trees is not None:
-        count = len(chain["train"]), problem.options.get("ntree", _DEFAULT_TREES)
-        chain["forest"] = BartForest.from_dbarts(trees, *count, centre, float(chain["scale"][0]))
-    elif problem.sampler != "dbarts" and problem.options.get("nkeeptreedraws") != 0:
-        chain["forest"] = BartForest.from_bart(trees, cuts, centre)
-    return chain
 
 
 def _design(sampler: Sampler, x: Any, y: Any, weights: Any) -> Design:
@@ -128,7 +130,7 @@ def fit_bart(
         check_r_seed(call.seed),
         *(derive_seed(call.seed, chain) for chain in range(1, chains)),
     ]
-    fits = executor.map("BART", _chain, problem, seeds)
+    fits = executor.map("BART", BartProblem.fit, problem, seeds)
 
     def pooled(name: str) -> Any:
         parts = [fit[name] for fit in fits]
