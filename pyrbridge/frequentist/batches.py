@@ -1,12 +1,14 @@
-"""Running replicates in batches, and keeping the finished ones on Ctrl-C."""
+"""Running replicates in batches, and keeping the finished ones when a call stops early."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count, takewhile
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pyrbridge.errors import FitError, FitWarning, Interrupted, warn
+from pyrbridge.errors import Error, FitError, FitWarning, Interrupted, warn
 from pyrbridge.glm.problem import Problem
-from pyrbridge.running.run import Run
+from pyrbridge.options import Engine
+from pyrbridge.running.execution import Executor
 
 Job = TypeVar("Job")
 Part = TypeVar("Part")
@@ -34,24 +36,38 @@ def batch_size(problem: Problem, engine: str, fits: int, searches: int) -> int:
     return max(1, min(_MOST_IN_BATCH, _MOST_CELLS // (rows * depth), int(_BATCH_SECONDS / seconds)))
 
 
-def run_replicates(
-    run: Run,
+@contextmanager
+def keeping_finished_work(assemble: Callable[[dict[int, Any]], Any]) -> Iterator[None]:
+    """If the jobs inside stop early, put `assemble` of the finished ones in the exception's
+    `partial`."""
+    try:
+        yield
+    except (Interrupted, Error) as stop:
+        stop.partial = assemble(stop.finished)
+        raise
+
+
+def leading_outputs(finished: Mapping[int, Part]) -> list[Part]:
+    """The outputs of the jobs before the first unfinished one."""
+    return [finished[position] for position in takewhile(finished.__contains__, count())]
+
+
+def run_batches(
+    executor: Executor,
     task: Callable[[Job, range], Part],
     job: Job,
     replicates: range,
-    size: int,
     assemble: Callable[[list[Part]], Whole],
+    *,
+    size: int,
+    engine: Engine,
 ) -> Whole:
-    """Return `assemble` of the batches' outputs. On Ctrl-C the exception carries the same for
-    the batches that were finished without a gap."""
+    """Return `assemble` of the batches' outputs. If the call stops early, the exception's
+    `partial` is the same for the batches that were finished without a gap."""
     batches = [replicates[low : low + size] for low in range(0, len(replicates), size)]
-    hint = _NATIVE_HINT if run.engine == "r" else ""
-    try:
-        parts = run.map("replicates", task, job, batches, sizes=list(map(len, batches)), hint=hint)
-    except Interrupted as stop:
-        if finished := [stop.finished[i] for i in takewhile(stop.finished.__contains__, count())]:
-            stop.partial = assemble(finished)
-        raise
+    sizes, hint = list(map(len, batches)), _NATIVE_HINT if engine == "r" else ""
+    with keeping_finished_work(lambda done: assemble(leading_outputs(done)) if 0 in done else None):
+        parts = executor.map("replicates", task, job, batches, sizes=sizes, hint=hint)
     return assemble(parts)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.batches import batch_size, check_failures, run_replicates
+from pyrbridge.frequentist.batches import batch_size, check_failures, run_batches
 from pyrbridge.frequentist.engines.engine import (
     Selector,
     constant_reason,
@@ -23,19 +22,27 @@ from pyrbridge.frequentist.engines.engine import (
 )
 from pyrbridge.frequentist.evaluation_result import EvaluationResult, Scored
 from pyrbridge.frequentist.plans import Search, make_plan
-from pyrbridge.frequentist.scores import ROC_GRID, SCORES, factor_cells, predictable, score_fits
-from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest, Splits
+from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan, predictor_table
+from pyrbridge.frequentist.scores import ROC_GRID, factor_cells, predictable, score_fits
+from pyrbridge.frequentist.splits import Splits
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine, FamilyName
-from pyrbridge.running.run import Run
 from pyrbridge.storage.archive import PathLike
 from pyrbridge.storage.fingerprints import fingerprint
 
 
 @dataclass(frozen=True, eq=False)
-class _Contender:
+class _Model:
     engine: Selector
-    cells: list[Ints]
+    cells: list[Ints]  # from `factor_cells`
+
+
+@dataclass(frozen=True)
+class _ModelsData:
+    """What the call records of the data of all its models."""
+
+    data_hash: str
+    rows_dropped: int
 
 
 def evaluate(
@@ -81,50 +88,57 @@ def evaluate(
     asked = links or link
     listed: Sequence[str | None] = [asked] if asked is None or isinstance(asked, str) else asked
     families = list(dict.fromkeys(find_family(first.family, name) for name in listed))
-    table = data if named or isinstance(formula, str) else formula
-    request = SplitRequest(first, table, splits, replicates, train_size, groups)
+    table = data if named else predictor_table(formula, data)
+    plan = ResamplingPlan(first, table, splits, replicates, train_size, groups)
     options: dict[str, Any] = {"models": {name: design.formula for name, design in designs.items()}}
     options |= {"family": first.family, "links": [f.link.name for f in families]}
     hashes = np.array([design.data_hash for design in designs.values()])
-    run = Run(
+    resampling = plan.start(
         "evaluate",
-        SimpleNamespace(
-            data_hash=fingerprint(hashes), rows_dropped=first.rows_given - len(first.rows)
-        ),
-        {**options, **request.options, "control": control},
+        {**options, "control": control},
+        data=_ModelsData(fingerprint(hashes), first.rows_given - len(first.rows)),
         engine=engine,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    drawn, contenders = request.draw(run.seed), {}
+    call, drawn, candidates = resampling.call, resampling.splits, {}
     n_rows = drawn.training_rows
     for name, design in designs.items():
         everything = np.ones(len(design.terms), np.bool_)
         make_plan(Search(max_steps=0), design, everything, n_rows, f"The model {name!r}")
         for kind in families:
             fitter = make_engine(engine, Problem(design, kind), control=control, many_samples=True)
-            contenders[name, kind.link.name] = _Contender(fitter, factor_cells(design))
+            candidates[name, kind.link.name] = _Model(fitter, factor_cells(design))
 
     def assemble(parts: list[Scored]) -> EvaluationResult:
         scored = Scored.join(parts)
         return EvaluationResult(
             response=first.response,
             family=first.family,
-            models=list(contenders),
-            splits=drawn.resized(len(scored.values), run.seed),
+            models=list(candidates),
+            splits=drawn.resized(len(scored.values), call.seed),
             scored=scored,
+            control=dict(control) if control else None,
             data_notes=list(dict.fromkeys(n for d in built.values() for n in d.notes())),
-            provenance=run.provenance(fitter.versions()),
+            provenance=call.provenance(fitter.versions()),
         )
 
     size = min(
-        batch_size(c.engine.problem, engine, len(contenders), 0) for c in contenders.values()
+        batch_size(c.engine.problem, engine, len(candidates), 0) for c in candidates.values()
     )
-    job = list(contenders.values()), drawn
-    result = run_replicates(run, _score_batch, job, range(len(drawn)), size, assemble)
-    for place, (name, _) in enumerate(contenders):
+    job = list(candidates.values()), drawn
+    result = run_batches(
+        resampling.executor,
+        _score_batch,
+        job,
+        range(len(drawn)),
+        assemble,
+        size=size,
+        engine=engine,
+    )
+    for place, (name, _) in enumerate(candidates):
         check_failures(name, [r for r in result.scored.failures[:, place] if r], len(drawn))
     return result
 
@@ -149,18 +163,18 @@ def _on_shared_rows(designs: dict[str, Design]) -> dict[str, Design]:
     return shared
 
 
-def _score_batch(job: tuple[list[_Contender], Splits], replicates: range) -> Scored:
-    contenders, splits = job
-    counts, problem = splits.counts(replicates), contenders[0].engine.problem
+def _score_batch(job: tuple[list[_Model], Splits], replicates: range) -> Scored:
+    candidates, splits = job
+    counts, problem = splits.counts(replicates), candidates[0].engine.problem
     n_points = len(ROC_GRID) if problem.family.is_binomial else 0
-    scored = Scored.empty(len(counts), len(contenders), len(SCORES[problem.family.name]), n_points)
+    scored = Scored.empty(len(counts), len(candidates), len(problem.family.scores), n_points)
     constant = constant_response(problem, counts)
     scored.failures[constant] = constant_reason(problem)
     usable = np.flatnonzero(~constant)
     train, test = counts[usable], splits.held_out(replicates, counts)[usable]
-    for m, contender in enumerate(contenders if len(usable) else []):
-        fits, known = contender.engine.fit_full(train), predictable(contender.cells, train)
-        values, curves = score_fits(contender.engine.problem, fits, train, test * known)
+    for m, model in enumerate(candidates if len(usable) else []):
+        fits, known = model.engine.fit_full(train), predictable(model.cells, train)
+        values, curves = score_fits(model.engine.problem, fits, train, test * known)
         scored.values[usable, m], scored.unscored[usable, m] = values, (test * ~known).sum(axis=1)
         scored.converged[usable, m], scored.failures[usable, m] = fits.converged, fits.failures
         traced = (fits.failures == "") & ~np.isnan(values).any(axis=1)

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.errors import InputError
-from pyrbridge.frequentist.scores import ROC_GRID, SCORES
+from pyrbridge.families import Family, find_family
+from pyrbridge.frequentist.scores import ROC_GRID
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.options import check_choice
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 from pyrbridge.storage.codec import Storable
 
 
@@ -55,12 +57,18 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
     models: list[tuple[str, str]]  # name and link
     splits: Splits
     scored: Scored
+    control: dict[str, Any] | None
     data_notes: list[str]
+
+    @property
+    def distribution(self) -> Family:
+        """The record of the response's family, under its default link."""
+        return find_family(self.family)
 
     @property
     def score_names(self) -> tuple[str, ...]:
         """The columns of `scores` that are scores, the main one first."""
-        return SCORES[self.family]
+        return self.distribution.scores
 
     @property
     def _keys(self) -> list[str]:
@@ -116,7 +124,7 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
     @property
     def roc(self) -> pd.DataFrame:
         """Each model's true positive rate on the test rows, averaged over the replicates."""
-        if self.family != "binomial":
+        if not self.distribution.is_binomial:
             raise InputError(f"ROC curves need a binary response, and this one is {self.family}.")
         sums = self.scored.roc_sums
         rates = sums[:, :-1] / np.where(sums[:, -1:] > 0, sums[:, -1:], np.nan)
@@ -129,8 +137,13 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
             f"{len(self.splits):,} splits of {len(self.splits.rows):,} rows"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"Mean scores": self.summary(), **{s: self.summary(s) for s in self.score_names}}
+    def captioned_tables(self) -> list[Table]:
+        means = "Over the splits, with the share of fits that converged."
+        spread = "Its spread over the splits. SE is the Monte Carlo error of the mean."
+        return [
+            Table("means", "Mean scores", self.summary(), means),
+            *(Table(score, score, self.summary(score), spread) for score in self.score_names),
+        ]
 
     def notes(self) -> list[str]:
         return self.caveats() + self.data_notes

@@ -4,16 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyrbridge.design.build import build_design
-from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import engine_name
 from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
-from pyrbridge.frequentist.plans import Terms, term_mask
-from pyrbridge.frequentist.replicate_loop import Rules
+from pyrbridge.frequentist.plans import Terms
+from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan, predictor_table
+from pyrbridge.frequentist.rules import make_rules
 from pyrbridge.frequentist.selectors import DEFAULT_METHODS, Methods, resolve_methods
-from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
 from pyrbridge.frequentist.tally import Test
-from pyrbridge.options import Engine, FamilyName, check_choice, check_number
-from pyrbridge.running.run import Run
+from pyrbridge.options import Engine, FamilyName
 from pyrbridge.storage.archive import PathLike
 
 
@@ -70,26 +67,16 @@ def frequentist_pip(
     """
     design = build_design(formula, data, family=family, weights=weights, groups=groups)
     chosen = resolve_methods(methods)
-    kept = term_mask(design, keep, "keep")
-    rules = Rules(
-        engine=engine_name(engine),
-        link=find_family(design.family, link).link.name,
-        keep=tuple(term for term, held in zip(design.terms, kept, strict=True) if held),
-        alpha=None if alpha is None else check_number("alpha", alpha, 0, 1),
-        test=check_choice("test", test, Test),
-        control=dict(control) if control else None,
-    )
-    table = data if isinstance(formula, str) else formula
-    request = SplitRequest(design, table, splits, replicates, train_size, groups)
-    options = {"family": design.family, "methods": chosen, **vars(rules), **request.options}
-    run = Run(
+    rules = make_rules(design, link, keep, engine, control, alpha, test)
+    table = predictor_table(formula, data)
+    plan = ResamplingPlan(design, table, splits, replicates, train_size, groups)
+    resampling = plan.start(
         "frequentist_pip",
-        design,
-        options,
+        {"family": design.family, "methods": chosen, **vars(rules)},
         engine=rules.engine,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    return tally_replicates(run, design, request.draw(run.seed), chosen, rules)
+    return tally_replicates(resampling, design, chosen, rules)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,20 @@ from pyrbridge.arrays import Bools
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.batches import batch_size, check_failures, run_replicates
-from pyrbridge.frequentist.plans import Search, with_margins
-from pyrbridge.frequentist.replicate_loop import Rules, make_loop, tally_batch
+from pyrbridge.frequentist.batches import check_failures
+from pyrbridge.frequentist.evaluate import evaluate
+from pyrbridge.frequentist.evaluation_result import EvaluationResult
+from pyrbridge.frequentist.plans import Search
+from pyrbridge.frequentist.replicate_loop import make_loop, run_loop
+from pyrbridge.frequentist.resampling import Resampling
+from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import RSelector
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.tally import Tally
 from pyrbridge.options import check_choice, check_count
-from pyrbridge.results import Result
-from pyrbridge.running.run import Run
+from pyrbridge.results import Result, Table
+from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
-
-if TYPE_CHECKING:
-    from pyrbridge.frequentist.evaluation_result import EvaluationResult
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -43,17 +44,8 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     tally: Tally
 
     @cached_property
-    def _usable(self) -> Bools:
-        usable = np.ones(self.tally.steps.shape, np.bool_)
-        for where in self.tally.failures:
-            usable[where] = False
-        return usable
-
-    @cached_property
     def _counted(self) -> Bools:
-        if self.rules.alpha is None:
-            return self.tally.selected
-        return with_margins(self.design, self.tally.significant) & self.tally.selected
+        return self.tally.counted(self.design, self.rules.alpha)
 
     def _all_terms(self, values: np.ndarray, fill: Any = 0) -> np.ndarray:
         """Widen the last axis to the removed terms too."""
@@ -66,14 +58,8 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         terms = pd.Index(self.design.all_terms, name="term")
         return pd.DataFrame(self._all_terms(values, fill).T, terms, list(self.methods))
 
-    def _times(self, flags: Bools) -> np.ndarray:
-        return np.count_nonzero(flags & self._usable[..., None], axis=0)
-
-    def _share(self, flags: Bools) -> pd.DataFrame:
-        return self._by_term(self._times(flags) / np.maximum(self._usable.sum(axis=0), 1)[:, None])
-
     def _by_replicate(self, flags: Bools) -> pd.DataFrame:
-        method, replicate = np.nonzero(self._usable.T)
+        method, replicate = np.nonzero(self.tally.usable.T)
         index = pd.MultiIndex.from_arrays(
             [np.array(list(self.methods), object)[method], replicate], names=["method", "replicate"]
         )
@@ -82,13 +68,13 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     @property
     def pip(self) -> pd.DataFrame:
         """The share of replicates in which each term counts."""
-        return self._share(self._counted)
+        return self._by_term(self.tally.shares(self._counted))
 
     @property
     def se(self) -> pd.DataFrame:
         """The Monte Carlo error of `pip`: how it varies with the seed, not with new data."""
         pip = self.pip
-        return np.sqrt(pip * (1 - pip) / self._usable.sum(axis=0))
+        return np.sqrt(pip * (1 - pip) / self.tally.usable.sum(axis=0))
 
     @cached_property
     def selected(self) -> pd.DataFrame:
@@ -104,7 +90,7 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     def sizes(self) -> pd.DataFrame:
         """The number of counted terms, replicates by methods."""
         sizes = pd.DataFrame(self._counted.sum(axis=2), columns=list(self.methods))
-        return sizes.where(self._usable).rename_axis("replicate")
+        return sizes.where(self.tally.usable).rename_axis("replicate")
 
     def _ranked(self) -> pd.DataFrame:
         pip = self.pip
@@ -145,7 +131,7 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         NaN for a term that never counts or has several coefficients."""
         signs = self.tally.sign * self._counted
         with np.errstate(invalid="ignore"):
-            return self._by_term(self._times(signs > 0) / self._times(signs != 0), np.nan)
+            return self._by_term(self.tally.times(signs > 0) / self.tally.times(signs != 0), np.nan)
 
     def top_models(self, method: str | None = None, n: int = 10) -> pd.DataFrame:
         """The sets of terms that `method` selects most often."""
@@ -170,7 +156,7 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     def not_converged(self) -> pd.DataFrame:
         """The replicates that count although their final fit had not converged, and why."""
         reasons = ("it ran out of iterations", "it ran out of iterations, as a term separates")
-        found = np.argwhere(self._usable & ~self.tally.converged).tolist()
+        found = np.argwhere(self.tally.usable & ~self.tally.converged).tolist()
         return self._listed(
             {(r, m): reasons[int(self.tally.separating[r, m].any())] for r, m in found}
         )
@@ -178,12 +164,12 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     @property
     def separation(self) -> pd.DataFrame:
         """In how many final models each term separates the response."""
-        return self._by_term(self._times(self.tally.separating))
+        return self._by_term(self.tally.times(self.tally.separating))
 
     @property
     def diagnostics(self) -> pd.DataFrame:
         """Counts of replicates by method, and the mean number of counted terms."""
-        usable = self._usable
+        usable = self.tally.usable
         counts = {
             "used": usable,
             "failed": ~usable,
@@ -197,10 +183,8 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         """Evaluate the core terms, and then each borderline term added in turn.
 
         The splits are this result's, and `options` go to `evaluate`. All rows had a say in
-        which terms are core, so the test scores are somewhat hopeful.
+        which terms are core, so the test scores are somewhat optimistic.
         """
-        from pyrbridge.frequentist.evaluate import evaluate
-
         terms = list(dict.fromkeys([*self.rules.keep, *self.core]))
         models = {"core": self.design.with_terms(terms)}
         for term in self.borderline:
@@ -231,18 +215,25 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         if missing := [name for name, method in methods.items() if method is None]:
             raise InputError(f"Pass the selectors {listing(missing)} again, in selectors={{...}}.")
         total = len(self.splits) + check_count("replicates", replicates)
-        run = Run(
+        options = {
+            **self.provenance.options,
+            "replicates": total,
+            "extended_from": len(self.splits),
+        }
+        if selectors:
+            options["methods"] = methods
+        call, executor = start_call(
             self.provenance.verb,
             self.design,
-            {**self.provenance.options, "replicates": total, "extended_from": len(self.splits)},
+            options,
             engine=self.rules.engine,
             seed=self.provenance.seed,
             n_jobs=n_jobs,
             progress=progress,
             checkpoint=checkpoint,
         )
-        splits = self.splits.resized(total, run.seed)
-        return tally_replicates(run, self.design, splits, methods, self.rules, self.tally)
+        resampling = Resampling(call, executor, self.splits.resized(total, call.seed))
+        return tally_replicates(resampling, self.design, methods, self.rules, self.tally)
 
     def headline(self) -> str:
         family = find_family(self.design.family, self.rules.link)
@@ -251,18 +242,54 @@ class FrequentistResult(Result, tag="frequentist.pip"):
             f"{len(self.splits):,} splits of {len(self.design.rows):,} rows"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def captioned_tables(self) -> list[Table]:
         pip, separation = self._ranked(), self.separation
-        tables = {
-            "Inclusion probabilities": pip,
-            "Monte Carlo errors": self.se.loc[pip.index],
-            "Share of positive signs": self.positive_sign.loc[pip.index],
-            f"Most frequent models ({self.method_name()})": self.top_models(),
-            "Replicates": self.diagnostics,
-            "Separation": separation[separation.any(axis=1)],
-            "Failures": self.failures.value_counts(["method", "reason"]).to_frame("replicates"),
-        }
-        return {title: table for title, table in tables.items() if len(table) or table is pip}
+        main = Table(
+            "inclusion",
+            "Inclusion probabilities",
+            pip,
+            "The share of splits in which each term counts. Above 0.5 is chosen.",
+        )
+        others = [
+            Table(
+                "errors",
+                "Monte Carlo errors",
+                self.se.loc[pip.index],
+                "How much each share would vary with another seed.",
+            ),
+            Table(
+                "signs",
+                "Share of positive signs",
+                self.positive_sign.loc[pip.index],
+                "Of the splits that count a term, the share with a positive coefficient. Near 0 or "
+                "1, its direction is stable. Blank if it never counts or has several coefficients.",
+            ),
+            Table(
+                "top_models",
+                f"Most frequent models ({self.method_name()})",
+                self.top_models(),
+                "The sets selected most often, before any test of their terms.",
+            ),
+            Table(
+                "replicates",
+                "Replicates",
+                self.diagnostics,
+                "How many splits each method could use, and its mean number of terms.",
+            ),
+            Table(
+                "separation",
+                "Separation",
+                separation[separation.any(axis=1)],
+                "In how many final models a term predicts some rows perfectly.",
+            ),
+            Table(
+                "failures",
+                "Failures",
+                self.failures.value_counts(["method", "reason"]).to_frame("replicates"),
+                "Why splits were left out of a method's denominator.",
+            ),
+        ]
+        return [main, *(table for table in others if len(table.frame))]
 
     def notes(self) -> list[str]:
         alpha = self.rules.alpha
@@ -291,22 +318,20 @@ class FrequentistResult(Result, tag="frequentist.pip"):
 
 
 def tally_replicates(
-    run: Run,
+    resampling: Resampling,
     design: Design,
-    splits: Splits,
     methods: Mapping[str, Any],
     rules: Rules,
     earlier: Tally | None = None,
 ) -> FrequentistResult:
-    """Run the replicates of `splits` that `earlier` does not cover."""
-    loop = make_loop(design, splits, methods, rules, run.seed)
-    before = [earlier] if earlier else []
+    """Run the replicates that `earlier` does not cover, and warn of many failures."""
+    call, splits = resampling.call, resampling.splits
+    loop = make_loop(design, splits, methods, rules, call.seed)
 
-    def assemble(parts: list[Tally]) -> FrequentistResult:
-        tally = Tally.join(before + parts)
+    def assemble(tally: Tally) -> FrequentistResult:
         return FrequentistResult(
             design=design,
-            splits=splits.resized(len(tally.steps), run.seed),
+            splits=splits.resized(len(tally.steps), call.seed),
             methods={
                 k: m if isinstance(m, Search | RSelector) else None for k, m in methods.items()
             },
@@ -315,14 +340,10 @@ def tally_replicates(
                 k: p.max_steps for k, p in zip(methods, loop.plans, strict=True) if p.capped
             },
             tally=tally,
-            provenance=run.provenance(loop.engine.versions()),
+            provenance=call.provenance(loop.engine.versions()),
         )
 
-    searches = sum(plan.max_steps > 0 for plan in loop.plans)
-    size = batch_size(loop.engine.problem, rules.engine, len(methods), searches)
-    remaining = range(len(earlier.steps) if earlier else 0, len(splits))
-    size = min(size, 5) if loop.selectors else size
-    result = run_replicates(run, tally_batch, loop, remaining, size, assemble)
+    result = run_loop(loop, resampling.executor, assemble, earlier)
     for place, name in enumerate(methods):
         reasons = [reason for (_, m), reason in result.tally.failures.items() if m == place]
         check_failures(name, reasons, len(splits))

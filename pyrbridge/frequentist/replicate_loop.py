@@ -1,8 +1,8 @@
 """The replicate loop: on each split run each method, and tally its final model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from pyrbridge.arrays import Bools, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.families import find_family
+from pyrbridge.frequentist.batches import batch_size, run_batches
 from pyrbridge.frequentist.engines.engine import (
     Selector,
     constant_reason,
@@ -20,27 +21,18 @@ from pyrbridge.frequentist.engines.engine import (
 from pyrbridge.frequentist.engines.linear_loop import tally_linear
 from pyrbridge.frequentist.engines.native import NativeEngine
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask, with_margins
+from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import FATAL_ERRORS, apply_selector
 from pyrbridge.frequentist.splits import Splits
-from pyrbridge.frequentist.tally import Tally, Test
+from pyrbridge.frequentist.tally import Tally
 from pyrbridge.glm.problem import Problem
-from pyrbridge.options import Engine
+from pyrbridge.running.execution import Executor
 from pyrbridge.running.seeds import Stream, derive_seed
-from pyrbridge.storage.codec import Storable
 
 MAX_TALLY_CELLS = 500_000_000  # replicates times methods times terms; four bytes each
+_MOST_SELECTOR_CALLS = 5  # to a batch, as their cost is unknown
 
-
-@dataclass(frozen=True)
-class Rules(Storable, tag="frequentist.rules"):
-    """How final models are fitted and counted."""
-
-    engine: Engine
-    link: str
-    keep: tuple[str, ...]
-    alpha: float | None
-    test: Test
-    control: dict[str, Any] | None
+Whole = TypeVar("Whole")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +74,25 @@ def make_loop(
     return Loop(engine, splits, rules, plans, selectors, seed)
 
 
-def tally_batch(loop: Loop, replicates: range) -> Tally:
+def run_loop(
+    loop: Loop, executor: Executor, assemble: Callable[[Tally], Whole], earlier: Tally | None = None
+) -> Whole:
+    """Run the replicates that `earlier` does not cover, and return `assemble` of them all."""
+    before, engine = [earlier] if earlier else [], loop.rules.engine
+    searches = sum(plan.max_steps > 0 for plan in loop.plans)
+    size = batch_size(loop.engine.problem, engine, len(loop.plans), searches)
+    return run_batches(
+        executor,
+        _tally_batch,
+        loop,
+        range(len(earlier.steps) if earlier else 0, len(loop.splits)),
+        lambda parts: assemble(Tally.join(before + parts)),
+        size=min(size, _MOST_SELECTOR_CALLS) if loop.selectors else size,
+        engine=engine,
+    )
+
+
+def _tally_batch(loop: Loop, replicates: range) -> Tally:
     engine, rules, counts = loop.engine, loop.rules, loop.splits.counts(replicates)
     constant = constant_response(engine.problem, counts)
     starts, failures = _starts(loop, replicates, counts, constant)

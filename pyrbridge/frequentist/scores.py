@@ -1,22 +1,27 @@
 """How well fits predict their training rows and their test rows, a batch of samples at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import workspace_kernel
 from pyrbridge.design.design import Design
+from pyrbridge.families import Family
 from pyrbridge.frequentist.engines.engine import FullFits
 from pyrbridge.glm.problem import Problem
 
 ROC_GRID = np.linspace(0, 1, 401)
 
-# The first score of each family is the one that is shown by default.
-SCORES = {
-    "gaussian": ("test_mse", "train_mse", "relative_press"),
-    "binomial": ("test_accuracy", "train_accuracy", "test_auc", "test_log_loss"),
-    "poisson": ("test_deviance", "train_deviance", "test_mse"),
-    "gamma": ("test_deviance", "train_deviance", "test_mse"),
+# What each row adds to a score, from the family, y and mu. A score's name is "test_" or "train_"
+# and one of these, or else it is one of the scores that a kernel gives.
+_ROW_SCORES: dict[str, Callable[[Family, Floats, Floats], Floats]] = {
+    "mse": lambda family, y, mu: (y - mu) ** 2,
+    "deviance": lambda family, y, mu: family.unit_deviance(y, mu),
+    "accuracy": lambda family, y, mu: np.where(mu > 0.5, y, 1 - y),
+    "log_loss": lambda family, y, mu: _log_loss(y, mu),
 }
+_LINEAR_SCORES = ("test_mse", "train_mse", "relative_press")
 
 
 def factor_cells(design: Design) -> list[Ints]:
@@ -46,34 +51,39 @@ def _means(values: Floats, weights: Floats) -> Floats:
     return np.einsum("si,si->s", values, weights) / weights.sum(axis=1)
 
 
+def _log_loss(y: Floats, mu: Floats) -> Floats:
+    p = np.clip(mu, 1e-15, 1 - 1e-15)
+    return -y * np.log(p) - (1 - y) * np.log(1 - p)
+
+
 def score_fits(problem: Problem, fits: FullFits, train: Ints, test: Ints) -> tuple[Floats, Floats]:
-    """The family's `SCORES` and, if binomial, the test rows' ROC curves, a row per sample.
+    """The family's scores and, if binomial, the test rows' ROC curves, a row per sample.
 
     `train` and `test` count each sample's rows. Scores are weighted by the prior weights.
     """
     family, y, weights = problem.family, problem.y, problem.weights
     x = problem.gather(np.arange(len(y)))
-    scores = np.empty((len(train), len(SCORES[family.name])))
+    found: dict[str, Floats] = {}
     curves = np.zeros((len(train), len(ROC_GRID) * (family.is_binomial)))
     # One product a sample, so that a score does not depend on the batch that it is in.
     eta = (fits.coefficients[:, None] @ x)[:, 0]
     eta += problem.offset
     with np.errstate(divide="ignore", invalid="ignore"):  # no test rows, or one class in them
         if family.is_linear:
+            linear = np.empty((len(train), len(_LINEAR_SCORES)))
             for s, root in enumerate(fits.roots):
-                _score_linear(y, eta[s], root @ x, weights, train[s], test[s], scores[s])
-        else:
-            mu, on_test, on_train = family.link.mean(eta), weights * test, weights * train
+                _score_linear(y, eta[s], root @ x, weights, train[s], test[s], linear[s])
+            found.update(zip(_LINEAR_SCORES, linear.T, strict=True))
+        if wanted := [name for name in family.scores if name not in found]:
+            mu, on = family.link.mean(eta), {"test": weights * test, "train": weights * train}
             if family.is_binomial:
-                loss, order = np.where(mu > 0.5, y, 1 - y), np.argsort(-eta, axis=1)
-                outcomes = on_test * y, on_test * (1 - y)
-                _trace_roc(eta, order, *outcomes, ROC_GRID, scores[:, 2], curves)
-                p = np.clip(mu, 1e-15, 1 - 1e-15)
-                last = -y * np.log(p) - (1 - y) * np.log(1 - p)
-            else:
-                loss, last = family.unit_deviance(y, mu), (y - mu) ** 2
-            scores[:, 0], scores[:, 1] = _means(loss, on_test), _means(loss, on_train)
-            scores[:, -1] = _means(last, on_test)
+                outcomes, areas = (on["test"] * y, on["test"] * (1 - y)), np.empty(len(train))
+                _trace_roc(eta, np.argsort(-eta, axis=1), *outcomes, ROC_GRID, areas, curves)
+                found["test_auc"] = areas
+            means = [name.split("_", 1) for name in wanted if name not in found]
+            by_row = {kind: _ROW_SCORES[kind](family, y, mu) for kind in {k for _, k in means}}
+            found |= {f"{side}_{kind}": _means(by_row[kind], on[side]) for side, kind in means}
+    scores = np.stack([found[name] for name in family.scores], axis=1)
     scores[np.isnan(fits.coefficients).any(axis=1)] = np.nan
     return scores, curves
 
@@ -82,8 +92,12 @@ def score_fits(problem: Problem, fits: FullFits, train: Ints, test: Ints) -> tup
 def _score_linear(
     y: Floats, mu: Floats, spread: Floats, weights: Floats, train: Ints, test: Ints, out: Floats
 ) -> None:
-    """Test and training MSE, and 1 - PRESS / TSS. A row's leverage is its weight times the
-    squared length of its column of `spread`, which is overwritten."""
+    """Write one sample's test MSE, training MSE and 1 - PRESS / TSS to `out` [3].
+
+    `spread` is [coefficients, rows] and is overwritten; the other arrays are [rows]. A row's
+    leverage h is its weight times the squared length of its column of `spread`, and its
+    leave-one-out residual is its residual / (1 - h), so PRESS needs no refit.
+    """
     lengths = spread[0] if len(spread) else mu[:0]
     for k in range(len(spread)):
         for i in range(len(y)):
@@ -115,7 +129,13 @@ def _trace_roc(
     areas: Floats,
     curves: Floats,
 ) -> None:
-    """Each sample's area under its ROC curve, and its true positive rates at `grid`."""
+    """Write the area under each ROC curve to `areas` [samples], and the true positive rates at the
+    false positive rates in `grid` to `curves` [samples, points].
+
+    The other arrays are [samples, rows]: `order` sorts `score` downwards, and `positives` and
+    `negatives` are each row's weight in the two classes. Tied scores make one straight segment,
+    so the trapezoid rule gives the Mann-Whitney statistic, with a tie counted as a half.
+    """
     for s in range(len(score)):
         all_true = all_false = 0.0
         for i in order[s]:

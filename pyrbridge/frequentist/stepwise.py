@@ -1,11 +1,15 @@
 """`stepwise`: one search on all the rows, as R's `step` makes it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from pyrbridge.arrays import Bools
 from pyrbridge.design.build import build_design
+from pyrbridge.design.design import Design
 from pyrbridge.errors import FitError, FitWarning, warn
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.engine import Selector, engine_name, make_engine
@@ -22,7 +26,7 @@ from pyrbridge.frequentist.stepwise_result import StepwiseResult
 from pyrbridge.frequentist.tally import Test, test_terms
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import Engine, FamilyName, check_choice
-from pyrbridge.running.run import Run
+from pyrbridge.running.start import start_call
 
 
 def stepwise(
@@ -53,7 +57,7 @@ def stepwise(
         start: "full", "empty" or terms. The default is "empty" when going forward, else "full".
         max_steps: The most moves to make.
         family, link, keep, test, weights, engine, control, progress: See `frequentist_pip`.
-        seed, n_jobs: Accepted as in every verb. One search is serial, and draws nothing.
+        seed, n_jobs: Accepted as in every function. One search is serial, and draws nothing.
     """
     design = build_design(formula, data, family=family, weights=weights)
     problem = Problem(design, find_family(design.family, link))
@@ -63,14 +67,29 @@ def stepwise(
     options = {"family": design.family, "link": problem.family.link.name, **vars(search)}
     options |= {"keep": keep, "test": test, "control": control}
     engine = engine_name(engine)
-    run = Run("stepwise", design, options, engine=engine, seed=seed, n_jobs=1, progress=progress)
-    selector = make_engine(engine, problem, kept, control, many_samples=False)
-    (found,) = run.map("stepwise", _search, selector, [(plan, test)])
-    provenance = run.provenance(selector.versions(), random=False)
-    result = StepwiseResult(design=design, provenance=provenance, **found)
+    call, executor = start_call(
+        "stepwise", design, options, engine=engine, seed=seed, n_jobs=1, progress=progress
+    )
+    fitter = make_engine(engine, problem, kept, control, many_samples=False)
+    (found,) = executor.map("stepwise", _search, fitter, [(plan, test)])
+    if not (start is None or isinstance(start, str)):  # any iterable will do, but few can be saved
+        search = replace(search, start=_names(design, plan.start))
+    result = StepwiseResult(
+        design=design,
+        search=search,
+        keep=_names(design, kept),
+        test=test,
+        control=dict(control) if control else None,
+        provenance=call.provenance(fitter.versions(), random=False),
+        **found,
+    )
     for caveat in result.caveats():
         warn(caveat, FitWarning)
     return result
+
+
+def _names(design: Design, terms: Bools) -> tuple[str, ...]:
+    return tuple(compress(design.terms, terms))
 
 
 def _search(engine: Selector, request: tuple[Plan, Test]) -> dict[str, Any]:

@@ -13,9 +13,11 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import listing
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.moves import NO_GAIN
+from pyrbridge.frequentist.plans import Search
+from pyrbridge.frequentist.tally import Test
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -24,6 +26,10 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
 
     design: Design
     link: str
+    search: Search
+    keep: tuple[str, ...]
+    test: Test
+    control: dict[str, Any] | None
     terms: list[str]
     steps: list[str]
     criteria: list[float]
@@ -109,12 +115,24 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
             f"at a penalty of {self.penalty:.3g}"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            "Coefficients": self.coefficients,
-            "Path": self.path,
-            "Tests of terms": self.p_values.to_frame(),
-        }
+    def captioned_tables(self) -> list[Table]:
+        return [
+            Table(
+                "coefficients",
+                "Coefficients",
+                self.coefficients,
+                "The final model, as R's summary gives it.",
+            ),
+            Table(
+                "path", "Path", self.path, "The start and each step, with the criterion after it."
+            ),
+            Table(
+                "tests",
+                "Tests of terms",
+                self.p_values.to_frame(),
+                "One test for each term, joint for the levels of a factor.",
+            ),
+        ]
 
     def caveats(self) -> list[str]:
         """What is wrong with the final fit, if anything."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pyrbridge.arrays import Bools, Floats, Ints
+from pyrbridge.design.design import Design
 from pyrbridge.frequentist.engines.engine import Selection, Selector, rows_of
+from pyrbridge.frequentist.plans import with_margins
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.separation import separating_terms
 from pyrbridge.storage.codec import Storable
@@ -54,6 +57,28 @@ class Tally(Storable, tag="frequentist.tally"):
         names = [field.name for field in fields(cls)][:-1]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls(**arrays, failures=failures)
+
+    @cached_property
+    def usable(self) -> Bools:
+        """[replicates, methods]: where nothing failed."""
+        usable = np.ones(self.steps.shape, np.bool_)
+        for where in self.failures:
+            usable[where] = False
+        return usable
+
+    def counted(self, design: Design, alpha: float | None) -> Bools:
+        """Where a term is selected and, if there is a test, it or an interaction of it passes."""
+        if alpha is None:
+            return self.selected
+        return with_margins(design, self.significant) & self.selected
+
+    def times(self, flags: Bools) -> Ints:
+        """[methods, terms]: in how many usable replicates each flag is set."""
+        return np.count_nonzero(flags & self.usable[..., None], axis=0)
+
+    def shares(self, flags: Bools) -> Floats:
+        """As `times`, divided by each method's usable replicates."""
+        return self.times(flags) / np.maximum(self.usable.sum(axis=0), 1)[:, None]
 
     def record(
         self,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,15 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
 from pyrbridge.frequentist.plans import Direction, Search, Terms
-from pyrbridge.frequentist.resampling import counting_by_selection, too_wide_to_start_full
-from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
-from pyrbridge.frequentist.stability.shadows import shadow_pips
+from pyrbridge.frequentist.resampling import (
+    ResamplingPlan,
+    predictor_table,
+    too_wide_to_start_full,
+)
+from pyrbridge.frequentist.rules import check_terms_to_choose, make_rules
+from pyrbridge.frequentist.stability.permutations import with_permuted_pips
 from pyrbridge.options import Engine, FamilyName, check_count, check_number
-from pyrbridge.results import Result
-from pyrbridge.running.run import Run
+from pyrbridge.results import Result, Table
 from pyrbridge.storage.archive import PathLike
 
 _GRID_POINTS = 21
@@ -32,7 +35,9 @@ class InclusionPathResult(Result, tag="stability.inclusion_path"):
     observed: FrequentistResult
     penalties: Floats
     landmarks: dict[str, float]
-    shadows: Floats  # [permutations, all terms, penalties]
+    permuted_pips: Floats  # [permutations, all terms, penalties]
+
+    shadows = property(lambda self: self.permuted_pips)  # SHIM
 
     @property
     def design(self) -> Design:
@@ -46,9 +51,9 @@ class InclusionPathResult(Result, tag="stability.inclusion_path"):
     @property
     def noise(self) -> pd.DataFrame:
         """As `path`, for each term's own permuted copies. NaN without permutations."""
-        path, known = self.path, ~np.isnan(self.shadows)
+        path, known = self.path, ~np.isnan(self.permuted_pips)
         with np.errstate(invalid="ignore"):
-            mean = np.nansum(self.shadows, axis=0) / known.sum(axis=0)
+            mean = np.nansum(self.permuted_pips, axis=0) / known.sum(axis=0)
         return pd.DataFrame(mean.T, path.index, path.columns)
 
     @property
@@ -62,7 +67,7 @@ class InclusionPathResult(Result, tag="stability.inclusion_path"):
         path = self.path
         marked = {name: path.loc[at] for name, at in self.landmarks.items() if at in path.index}
         table = pd.DataFrame({**marked, "mean": path.mean()})
-        if len(self.shadows):
+        if len(self.permuted_pips):
             table["noise_mean"] = self.noise.mean().fillna(0.0)
         return table.sort_values("mean", ascending=False, kind="stable")
 
@@ -74,15 +79,24 @@ class InclusionPathResult(Result, tag="stability.inclusion_path"):
             f"{len(self.design.rows):,} rows"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"Inclusion": self.table, "Inclusion by penalty": self.path}
-        return tables | (
-            {"Noise by penalty": self.baseline.to_frame()} if len(self.shadows) else {}
-        )
+    def captioned_tables(self) -> list[Table]:
+        tables = [
+            Table(
+                "inclusion",
+                "Inclusion",
+                self.table,
+                "The share of samples that select each term, and its mean over the path.",
+            ),
+            Table("path", "Inclusion by penalty", self.path, "Each term's share at each penalty."),
+        ]
+        if len(self.permuted_pips):
+            caption = "The same share for permuted copies, averaged over the terms."
+            tables.append(Table("noise", "Noise by penalty", self.baseline.to_frame(), caption))
+        return tables
 
     def notes(self) -> list[str]:
         notes = []
-        if len(self.shadows):
+        if len(self.permuted_pips):
             notes.append(
                 "noise_mean is the average for the term's permuted copies. One copy can lie well "
                 "above it by luck: noise_baseline gives the spread."
@@ -128,29 +142,29 @@ def inclusion_path(
     The other options are those of `frequentist_pip`.
     """
     design = build_design(formula, data, family=family, weights=weights, groups=groups)
-    rules = counting_by_selection(design, link, keep, engine, control)
+    rules = make_rules(design, link, keep, engine, control)
+    check_terms_to_choose(design, rules)
     permutations = check_count("permutations", permutations, least=0)
     grid = None
     if penalties is not None:
         grid = [check_number("penalties", p, closed=True) for p in np.ravel(np.array(penalties))]
         if not grid:
             raise InputError("penalties is empty. Give some, or leave it out.")
-    if not (splits is None or isinstance(splits, str)):
-        replicates = DEFAULT_REPLICATES
-    table = data if isinstance(formula, str) else formula
-    request = SplitRequest(design, table, splits, replicates, train_size, groups)
+    table = predictor_table(formula, data)
+    plan = ResamplingPlan(
+        design, table, splits, replicates, train_size, groups, ignore_replicates_if_given=True
+    )
     options = {"penalties": grid, "direction": direction, "permutations": permutations}
-    run = Run(
+    resampling = plan.start(
         "inclusion_path",
-        design,
-        {"family": design.family, **options, **vars(rules), **request.options},
+        {"family": design.family, **options, **vars(rules)},
         engine=rules.engine,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    drawn = request.draw(run.seed)
+    drawn = resampling.splits
     landmarks = {"aic": 2.0, "bic": math.log(len(drawn[0]))}
     if grid is None:
         grid = [*landmarks.values(), *landmarks["bic"] * np.linspace(0, 2, _GRID_POINTS)]
@@ -158,13 +172,19 @@ def inclusion_path(
     if direction is None:
         direction = "forward" if too_wide_to_start_full(design, drawn.training_rows) else "both"
     methods = {f"penalty {p}": Search(p, direction) for p in ordered.tolist()}
-    observed = tally_replicates(run, design, drawn, methods, rules)
+    observed = tally_replicates(resampling, design, methods, rules)
+
+    def assemble(pips: Floats) -> InclusionPathResult:
+        return InclusionPathResult(
+            observed=observed,
+            penalties=ordered,
+            landmarks=landmarks,
+            permuted_pips=pips,
+            provenance=observed.provenance,
+        )
+
     # A mean over permutations needs only a few samples for each.
-    few = drawn.resized(math.ceil(len(drawn) / max(permutations, 1)), run.seed)
-    return InclusionPathResult(
-        observed=observed,
-        penalties=ordered,
-        landmarks=landmarks,
-        shadows=shadow_pips(run, design, few, methods, rules, permutations),
-        provenance=observed.provenance,
+    few = drawn.resized(math.ceil(len(drawn) / max(permutations, 1)), resampling.call.seed)
+    return with_permuted_pips(
+        replace(resampling, splits=few), observed, methods, permutations, assemble
     )

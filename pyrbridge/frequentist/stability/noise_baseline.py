@@ -1,7 +1,7 @@
 """`noise_baseline`: the frequentist PIP that each term would get if it were noise."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,17 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
 from pyrbridge.frequentist.plans import Terms
-from pyrbridge.frequentist.resampling import counting_by_selection, too_wide_to_start_full
+from pyrbridge.frequentist.resampling import (
+    ResamplingPlan,
+    predictor_table,
+    too_wide_to_start_full,
+)
+from pyrbridge.frequentist.rules import check_terms_to_choose, make_rules
 from pyrbridge.frequentist.selectors import resolve_methods
-from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
-from pyrbridge.frequentist.stability.shadows import shadow_pips
+from pyrbridge.frequentist.stability.permutations import with_permuted_pips
 from pyrbridge.frequentist.tally import Test
-from pyrbridge.options import Engine, FamilyName, check_choice, check_count, check_number
-from pyrbridge.results import Result
-from pyrbridge.running.run import Run
+from pyrbridge.options import Engine, FamilyName, check_count
+from pyrbridge.results import Result, Table
 from pyrbridge.storage.archive import PathLike
 
 LEVEL = 0.05
@@ -30,7 +33,7 @@ class NoiseBaselineResult(Result, tag="stability.noise_baseline"):
     """`observed` is the run without permuted columns."""
 
     observed: FrequentistResult
-    shadows: Floats  # [permutations, all terms]
+    permuted_pips: Floats  # [permutations, all terms]
 
     @property
     def design(self) -> Design:
@@ -43,12 +46,12 @@ class NoiseBaselineResult(Result, tag="stability.noise_baseline"):
     @property
     def noise(self) -> pd.DataFrame:
         """The PIP of each term's permuted copy, a row for each permutation."""
-        return pd.DataFrame(self.shadows, columns=self.pip.index).rename_axis("permutation")
+        return pd.DataFrame(self.permuted_pips, columns=self.pip.index).rename_axis("permutation")
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each PIP beside the mean and 95th percentile of its own copies. `p_value` is the chance
-        that a copy does as well, and `p_any` that the best copy of any term does."""
+        """Each PIP beside the mean and 95th percentile of its own copies. `p_value` is the
+        probability that a copy does as well, and `p_any` that the best copy of any term does."""
         pip, noise = self.pip, self.noise
         best = noise.max(axis=1).dropna().to_numpy()
         table = pd.DataFrame(
@@ -72,12 +75,17 @@ class NoiseBaselineResult(Result, tag="stability.noise_baseline"):
     def headline(self) -> str:
         return (
             f"Frequentist PIPs for {self.design.response} by {next(iter(self.observed.methods))} "
-            f"against noise: {len(self.shadows):,} permutations, "
+            f"against noise: {len(self.permuted_pips):,} permutations, "
             f"{len(self.observed.splits):,} splits"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"PIPs against noise": self.table}
+    def captioned_tables(self) -> list[Table]:
+        caption = (
+            "The p-value is the probability that a term's own copy does as well. The last column "
+            "is the probability that the best copy of any term does, which allows for the number "
+            "of terms."
+        )
+        return [Table("pips", "PIPs against noise", self.table, caption)]
 
     def notes(self) -> list[str]:
         lucky = np.mean(self.noise.max(axis=1) > 0.5)
@@ -129,32 +137,31 @@ def noise_baseline(
     The other options are those of `frequentist_pip`.
     """
     design = build_design(formula, data, family=family, weights=weights, groups=groups)
-    rules = replace(
-        counting_by_selection(design, link, keep, engine, control),
-        alpha=None if alpha is None else check_number("alpha", alpha, 0, 1),
-        test=check_choice("test", test, Test),
-    )
+    rules = make_rules(design, link, keep, engine, control, alpha, test)
+    check_terms_to_choose(design, rules)
     permutations = check_count("permutations", permutations)
-    table = data if isinstance(formula, str) else formula
-    drawn_here = splits is None or isinstance(splits, str)
-    request = SplitRequest(
-        design, table, splits, replicates if drawn_here else DEFAULT_REPLICATES, train_size, groups
+    table = predictor_table(formula, data)
+    plan = ResamplingPlan(
+        design, table, splits, replicates, train_size, groups, ignore_replicates_if_given=True
     )
     given = None if method is None else resolve_methods([method])
     options = {"family": design.family, "method": given, "permutations": permutations}
-    run = Run(
+    resampling = plan.start(
         "noise_baseline",
-        design,
-        {**options, **vars(rules), **request.options},
+        {**options, **vars(rules)},
         engine=rules.engine,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    drawn = request.draw(run.seed)
-    wide = too_wide_to_start_full(design, drawn.training_rows)
+    wide = too_wide_to_start_full(design, resampling.splits.training_rows)
     methods = given or resolve_methods("forward_bic" if wide else "stepwise_bic")
-    observed = tally_replicates(run, design, drawn, methods, rules)
-    shadows = shadow_pips(run, design, drawn, methods, rules, permutations)[..., 0]
-    return NoiseBaselineResult(observed=observed, shadows=shadows, provenance=observed.provenance)
+    observed = tally_replicates(resampling, design, methods, rules)
+
+    def assemble(pips: Floats) -> NoiseBaselineResult:
+        return NoiseBaselineResult(
+            observed=observed, permuted_pips=pips[..., 0], provenance=observed.provenance
+        )
+
+    return with_permuted_pips(resampling, observed, methods, permutations, assemble)

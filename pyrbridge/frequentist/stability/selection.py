@@ -13,8 +13,12 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import FitWarning, InputError, warn
 from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
 from pyrbridge.frequentist.plans import Terms, term_mask
-from pyrbridge.frequentist.resampling import counting_by_selection
-from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest
+from pyrbridge.frequentist.resampling import (
+    ResamplingPlan,
+    listed_splits,
+    predictor_table,
+)
+from pyrbridge.frequentist.rules import check_terms_to_choose, make_rules
 from pyrbridge.frequentist.stability.base_selectors import base_selector
 from pyrbridge.frequentist.stability.error_bounds import (
     DEFAULT_PAIRS,
@@ -23,8 +27,7 @@ from pyrbridge.frequentist.stability.error_bounds import (
     stability_parameters,
 )
 from pyrbridge.options import Engine, FamilyName, check_count
-from pyrbridge.results import Result
-from pyrbridge.running.run import Run
+from pyrbridge.results import Result, Table
 from pyrbridge.storage.archive import PathLike
 
 DEFAULT_CUTOFF, DEFAULT_PFER = 0.75, 1.0
@@ -101,11 +104,22 @@ class StabilityResult(Result, tag="stability.selection"):
             f"{self.parameters.pairs:,} complementary pairs of {len(self.design.rows):,} rows"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            "Selection frequencies": self.table,
-            "Error control": pd.DataFrame([asdict(self.parameters)]),
-        }
+    def captioned_tables(self) -> list[Table]:
+        return [
+            Table(
+                "frequencies",
+                "Selection frequencies",
+                self.table,
+                "The share of halves that select each term.",
+            ),
+            Table(
+                "error_control",
+                "Error control",
+                pd.DataFrame([asdict(self.parameters)]),
+                "q of p terms are selected in a half. pfer bounds the expected number of noise "
+                "terms at or above the cutoff.",
+            ),
+        ]
 
     def notes(self) -> list[str]:
         given = self.parameters
@@ -186,18 +200,18 @@ def stability_selection(
     The other options are those of `frequentist_pip`.
     """
     design = build_design(formula, data, family=family, weights=weights, groups=groups)
-    rules = counting_by_selection(design, link, keep, engine, control)
-    name, selector_for, heeds_q = base_selector(method, design, term_mask(design, keep, "keep"))
-    table = data if isinstance(formula, str) else formula
+    rules = make_rules(design, link, keep, engine, control)
+    check_terms_to_choose(design, rules)
+    name, selector_for, takes_q = base_selector(method, design, term_mask(design, keep, "keep"))
     source: Any = ComplementaryPairs(check_count("pairs", pairs), design.distribution.is_binomial)
     if splits is not None:
         source = _completed(design, splits)
         pairs = len(source) // 2
-    request = SplitRequest(design, table, source, DEFAULT_REPLICATES, 0.5, groups)
+    plan = ResamplingPlan(design, predictor_table(formula, data), source, groups=groups)
     setting: dict[str, Any] = {"pairs": pairs, "assumption": assumption}
     setting["p"] = len(design.terms) - len(rules.keep)
     q = None if q is None else check_count("q", q)
-    measure_q = q is None and not heeds_q and (cutoff is None or pfer is None)
+    measure_q = q is None and not takes_q and (cutoff is None or pfer is None)
     if measure_q and pfer is None:
         cutoff = DEFAULT_CUTOFF if cutoff is None else cutoff
     elif not measure_q and [q, cutoff, pfer].count(None) > 1:
@@ -207,17 +221,16 @@ def stability_selection(
             cutoff = DEFAULT_CUTOFF
     planned = stability_parameters(q=0 if measure_q else q, cutoff=cutoff, pfer=pfer, **setting)
     methods = {name: selector_for(int(planned.q))}
-    run = Run(
+    resampling = plan.start(
         "stability_selection",
-        design,
-        {"family": design.family, "methods": methods, **vars(rules), **request.options},
+        {"family": design.family, "methods": methods, **vars(rules)},
         engine=rules.engine,
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    halves = tally_replicates(run, design, request.draw(run.seed), methods, rules)
+    halves = tally_replicates(resampling, design, methods, rules)
     picked = halves.selected.drop(columns=list(rules.keep)).to_numpy().sum() / (2 * pairs)
     if measure_q or picked > planned.q:
         planned = _for_measured_q(float(picked), planned, pfer, measure_q)
@@ -250,7 +263,7 @@ def _completed(design: Design, splits: Iterable[Any]) -> list[Ints]:
     if isinstance(splits, str) or hasattr(splits, "split"):
         raise InputError("splits must list the row positions of each pair's first half.")
     halves = []
-    for first in SplitRequest(design, None, splits, DEFAULT_REPLICATES, 0.5, None).draw(0):
+    for first in listed_splits(design, splits):
         halves += [np.unique(first), np.setdiff1d(design.rows, first)]
     if min(map(len, halves)) < len(design.rows) / 3:
         raise InputError("The bound is for halves, so each of splits must hold half of the rows.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -15,34 +16,42 @@ from pyrbridge.report.page.frequentist import frequentist
 from pyrbridge.report.page.outline import Outline, Plot, Section, Table
 from pyrbridge.report.plots.comparison import by_support
 from pyrbridge.report.wording import capitalised, extent, figure, in_words, method_name, score_words
+from pyrbridge.studies.compare.approaches import APPROACHES
 
 if TYPE_CHECKING:
     from pyrbridge.studies.compare.result import ComparisonResult
 
-_OUTLINES: dict[str, Callable[[Any], Outline]] = {
-    "frequentist": frequentist,
-    "bayesian": bayesian,
-    "fit_the_fit": fit_the_fit,
-}
-_ADJECTIVES = {"frequentist": "frequentist", "bayesian": "Bayesian", "fit_the_fit": "fit-the-fit"}
-_MEASURES = {
-    "frequentist": "Frequentist PIP",
-    "bayesian": "Bayesian PIP",
-    "fit_the_fit": "Fit-the-fit order",
-}
-# The kinds of plot and the tables of each part that say something which the overview does not.
-_SHOWN = {
-    "frequentist": ("top_models", "Separation", "Failures"),
-    "bayesian": ("sizes", "top_models", "Inclusion probabilities", "Coefficients"),
-    "fit_the_fit": ("path", "distances", "fits", "Best subset of each size", "Convergence"),
+
+@dataclass(frozen=True)
+class _Part:
+    """An approach's own page, and the kinds of plot and keys of the tables in it that say
+    something which the overview does not."""
+
+    outline: Callable[[Any], Outline]
+    plots: tuple[str, ...]
+    tables: tuple[str, ...]
+
+
+_PARTS = {
+    "frequentist": _Part(frequentist, ("top_models",), ("separation", "failures")),
+    "bayesian": _Part(bayesian, ("sizes", "top_models"), ("inclusion", "coefficients")),
+    "fit_the_fit": _Part(fit_the_fit, ("path", "distances", "fits"), ("path", "convergence")),
 }
 
 _FIRM = 0.9
-_CLEARLY_SMALLER = 0.75  # BART's sigma is itself a little hopeful, so a small gap says nothing
+_CLEARLY_SMALLER = 0.75  # BART's sigma is itself a little optimistic, so small gaps say nothing
+
+
+def _adjective(name: str) -> str:
+    return APPROACHES[name].adjective
+
+
+def _with_pips(result: ComparisonResult) -> list[str]:
+    return [name for name, a in APPROACHES.items() if a.gives_pips and name in result.verdicts]
 
 
 def _approaches(names: list[str]) -> str:
-    return f"the {in_words(_ADJECTIVES[n] for n in names)} approach{'es' * (len(names) > 1)}"
+    return f"the {in_words(_adjective(n) for n in names)} approach{'es' * (len(names) > 1)}"
 
 
 def _agreement(result: ComparisonResult) -> list[str]:
@@ -76,8 +85,7 @@ def _agreement(result: ComparisonResult) -> list[str]:
 
 def _firmness(result: ComparisonResult) -> list[str]:
     """A set says nothing of how narrowly its terms got in."""
-    names = [name for name in ("frequentist", "bayesian") if name in result.verdicts]
-    kept = result.provenance.options["keep"]
+    names, kept = _with_pips(result), result.keep
     table, chosen = by_support(result), result.membership.any(axis=1)
     pips = table.loc[chosen[table.index] & ~table.index.isin(kept), names]
     findings = [f"Kept by request, whatever the evidence: {in_words(kept)}."] if kept else []
@@ -89,7 +97,7 @@ def _firmness(result: ComparisonResult) -> list[str]:
             f"The evidence is firm for {in_words(pips.index[firm])} (PIP at least {_FIRM})."
         )
     if not firm.all():
-        doubtful = pips[~firm].rename(columns=_ADJECTIVES)
+        doubtful = pips[~firm].rename(columns=_adjective)
         weaker = (
             f"{term} ({', '.join(f'{name} PIP {pip:.2f}' for name, pip in row.items())})"
             for term, row in doubtful.iterrows()
@@ -104,7 +112,7 @@ def _prediction(result: ComparisonResult) -> list[str]:
         errors, measure = np.sqrt(errors), "test RMSE"
     by_error: dict[float, list[str]] = {}
     for name, error in errors.reindex(result.verdicts).dropna().sort_values().items():
-        by_error.setdefault(error, []).append(_ADJECTIVES[name])
+        by_error.setdefault(error, []).append(_adjective(name))
     if not by_error:
         return []
     sets = [f"{figure(error)} for the {in_words(names)} set" for error, names in by_error.items()]
@@ -121,7 +129,7 @@ def _prediction(result: ComparisonResult) -> list[str]:
 
 def _curvature(result: ComparisonResult) -> list[str]:
     trees = result.results.get("fit_the_fit")
-    if trees is None or trees.sigma is None or result.design.family != "gaussian":
+    if trees is None or trees.sigma is None or not result.design.distribution.is_linear:
         return []
     sigma, linear = trees.sigma.mean(), np.sqrt(result.errors[result.error_name].min())
     if not sigma < _CLEARLY_SMALLER * linear:
@@ -135,54 +143,50 @@ def _curvature(result: ComparisonResult) -> list[str]:
 
 def _close_calls(result: ComparisonResult) -> list[str]:
     calls = []
-    for name in sorted({"frequentist", "bayesian"} & set(result.verdicts), reverse=True):
+    for name in _with_pips(result):
         verdict = result.verdicts[name]
         se = verdict.result.se[verdict.method] if name == "frequentist" else verdict.result.se
         if len(close := se.index[(verdict.measure - 0.5).abs() < 2 * se]):
             calls.append(
-                f"The {_ADJECTIVES[name]} PIP is within two Monte Carlo errors of 0.5 for "
+                f"The {_adjective(name)} PIP is within two Monte Carlo errors of 0.5 for "
                 f"{in_words(close)}, so another seed could change that choice."
             )
     return calls
 
 
-def _terms_table(result: ComparisonResult) -> Table:
+def _terms_table(result: ComparisonResult, captions: dict[str, str]) -> Table:
     table = by_support(result)
     membership = result.membership.loc[table.index]
     voters = [
-        "all"
-        if len(row) > 1 and row.all()
-        else in_words(map(_ADJECTIVES.__getitem__, membership.columns[row]))
+        "all" if len(row) > 1 and row.all() else in_words(map(_adjective, membership.columns[row]))
         for row in membership.to_numpy()
     ]
-    reading = "A PIP is an inclusion probability, and the terms past 0.5 are chosen."
-    if "fit_the_fit" in result.verdicts:
-        reading += " The order is the size of the first fit-the-fit subset that holds the term."
-    table = table.assign(chosen_by=voters).rename(columns=_MEASURES)
-    return Table("Terms by approach", table, reading)
+    table = table.assign(chosen_by=voters).rename(
+        columns={name: approach.measure_name for name, approach in APPROACHES.items()}
+    )
+    return Table("Terms by approach", table, captions["terms"])
 
 
-def _pairs_table(result: ComparisonResult) -> Table:
+def _pairs_table(result: ComparisonResult, captions: dict[str, str]) -> Table:
     overlap, ranks = result.overlap, result.rank_agreement
     rows = {
-        f"{method_name(a)} and {_ADJECTIVES[b]}": (overlap.at[a, b], ranks.at[a, b])
+        f"{method_name(a)} and {_adjective(b)}": (overlap.at[a, b], ranks.at[a, b])
         for a, b in combinations(result.verdicts, 2)
     }
     return Table(
         "Agreement between the approaches",
         pd.DataFrame(rows, ["Overlap of the sets", "Correlation of the ranks"]).T,
-        "Overlap is Jaccard's: of the terms that either chose, the share that both did. Spearman's "
-        "correlation covers all terms, so the order of those that do not matter pulls it down.",
+        f"{captions['overlap']} {captions['ranks']}",
     )
 
 
-def _overview(result: ComparisonResult) -> Section:
-    blocks: list[Plot | Table] = [Plot(result, "inclusion"), _terms_table(result)]
+def _overview(result: ComparisonResult, captions: dict[str, str]) -> Section:
+    blocks: list[Plot | Table] = [Plot(result, "inclusion"), _terms_table(result, captions)]
     if len(result.verdicts) > 1:
-        blocks.append(_pairs_table(result))
+        blocks.append(_pairs_table(result, captions))
     if result.select == "each_split":
         blocks.append(Plot(result, "selection"))
-    if result.verdicts.keys() - {"fit_the_fit"}:
+    if _with_pips(result):
         blocks.append(Plot(result, "sizes"))
     about = (
         "Every approach saw the same rows and terms. Each is described in its own section below."
@@ -190,16 +194,11 @@ def _overview(result: ComparisonResult) -> Section:
     return Section("The approaches side by side", about, blocks)
 
 
-def _errors(result: ComparisonResult) -> Section:
+def _errors(result: ComparisonResult, captions: dict[str, str]) -> Section:
     errors = result.errors
     if result.error_name == "test_mse":
         errors.insert(3, "test_rmse", np.sqrt(errors["test_mse"]))
-    table = Table(
-        "Test error of each set",
-        errors,
-        "Means over the splits. SE is the Monte Carlo error of the column before it, and the last "
-        "two rows are for reference.",
-    )
+    table = Table("Test error of each set", errors, captions["errors"])
     scored = errors["splits"] > 0
     plots = [Plot(result, "errors")] if scored.any() else []
     plots += [Plot(result, "errors", {"paired": True})] if scored["all terms"] else []
@@ -208,12 +207,6 @@ def _errors(result: ComparisonResult) -> Section:
         "training rows of the same splits, and scored on the remaining rows."
     )
     return Section("How well each set predicts", about, [table, *plots])
-
-
-def _is_shown(name: str, block: Plot | Table) -> bool:
-    if isinstance(block, Plot):
-        return block.kind in _SHOWN[name] and not block.options
-    return block.title in _SHOWN[name]
 
 
 def _frequentist_lead(result: ComparisonResult) -> list[Plot | Table]:
@@ -235,19 +228,30 @@ def _frequentist_lead(result: ComparisonResult) -> list[Plot | Table]:
 
 def _own_section(result: ComparisonResult, name: str, outline: Outline) -> Section:
     (own,) = outline.sections
-    blocks, about = [block for block in own.blocks if _is_shown(name, block)], own.about
+    part, shown, about = result.results[name], _PARTS[name], own.about
+    titles = {table.title for table in part.captioned_tables() if table.key in shown.tables}
+    blocks = [
+        block
+        for block in own.blocks
+        if (
+            block.kind in shown.plots and not block.options
+            if isinstance(block, Plot)
+            else block.title in titles
+        )
+    ]
     if name == "frequentist":
         blocks = [*_frequentist_lead(result), *blocks]
-    elif name == "fit_the_fit" and result.design.family not in ("gaussian", "binomial"):
+    elif name == "fit_the_fit" and result.verdicts[name].method != part.fitter:
         about += f" Here the fit is {result.verdicts[name].method}."
-    return Section(f"The {_ADJECTIVES[name]} approach", about, blocks)
+    return Section(f"The {_adjective(name)} approach", about, blocks)
 
 
 def comparison(result: ComparisonResult) -> Outline:
-    sections, design = [_overview(result), _errors(result)], result.design
+    captions = {table.key: table.caption for table in result.captioned_tables()}
+    sections, design = [_overview(result, captions), _errors(result, captions)], result.design
     of_this_run, standing = [*result.caveats(), *_close_calls(result)], []
     for name, part in result.results.items():
-        outline, own = _OUTLINES[name](part), part.caveats()
+        outline, own = _PARTS[name].outline(part), part.caveats()
         sections.append(_own_section(result, name, outline))
         of_this_run += [f"{method_name(name)}: {caveat}" for caveat in own]
         standing += [caveat for caveat in outline.caveats if caveat not in own]

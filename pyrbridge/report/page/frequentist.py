@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pyrbridge.report.page.outline import (
@@ -26,13 +27,8 @@ def stepwise(result: StepwiseResult) -> Outline:
         "Terms are added or dropped one at a time, each time the one that lowers the criterion "
         "most, until none does.",
         ["path", "coefficients"],
-        {
-            "Coefficients": "The final model, as R's summary gives it.",
-            "Path": "The start and each step, with the criterion after it.",
-            "Tests of terms": "One test for each term, joint for the levels of a factor.",
-        },
-        ["This is one search on one sample. Other rows can give another model."],
-        [f"The final model holds {in_words(result.terms) or 'no term'}."],
+        caveats=["This is one search on one sample. Other rows can give another model."],
+        lead=[f"The final model holds {in_words(result.terms) or 'no term'}."],
     )
 
 
@@ -47,18 +43,7 @@ def frequentist(result: FrequentistResult) -> Outline:
         + (f" and has p < {alpha:g}" if alpha else "")
         + " (Ly and Fokoué, 2016).",
         ["inclusion", "sizes", "top_models", "replicates"],
-        {
-            "Inclusion": "The share of splits in which each term counts. Above 0.5 is chosen.",
-            "Monte Carlo": "How much each share would vary with another seed.",
-            "Share of positive": "Of the splits that count a term, the share with a positive "
-            "coefficient. Near 0 or 1, its direction is stable. Blank if it never counts or has "
-            "several coefficients.",
-            "Most frequent": "The sets selected most often, before any test of their terms.",
-            "Replicates": "How many splits each method could use, and its mean number of terms.",
-            "Separation": "In how many final models a term predicts some rows perfectly.",
-            "Failures": "Why splits were left out of a method's denominator.",
-        },
-        [
+        caveats=[
             "A frequentist PIP measures how stable a selection is. It is not the probability that "
             "an effect is real, and pure noise sometimes passes 0.5.",
             SHARED_SPLITS,
@@ -67,27 +52,30 @@ def frequentist(result: FrequentistResult) -> Outline:
 
 
 def evaluation(result: EvaluationResult) -> Outline:
-    main, binary = result.score_names[0], result.family == "binomial"
+    main, binary = result.score_names[0], result.distribution.is_binomial
     means = result.summary()[main].dropna().sort_values(ascending=not binary)[:8]
     listed = (f"{figure(mean)} for {_model_name(name)}" for name, mean in means.items())
     others = [name for name in result.score_names[1:] if not name.startswith("train")]
-    spread = "Its spread over the splits. SE is the Monte Carlo error of the mean."
     plots = [Plot(result, "scores", {"score": name}) for name in others]
-    return single(
+    outline = single(
         result,
         f"Prediction of {result.response}",
         "Each model is fitted on the training rows of the same splits, and scored on the rest.",
         ["scores", "train_test", *plots, *(["roc", "roc_close_up"] if binary else [])],
-        {
-            "Mean scores": "Over the splits, with the share of fits that converged.",
-            **{s: Table(score_name(s), result.summary(s), spread) for s in result.score_names},
-        },
-        [
+        caveats=[
             "If a model's terms were chosen on these rows, its test scores flatter it.",
             SHARED_SPLITS,
         ],
-        [f"Mean {score_words(main)}, the best first: {'; '.join(listed)}."],
+        lead=[f"Mean {score_words(main)}, the best first: {'; '.join(listed)}."],
     )
+    (section,) = outline.sections
+    blocks = [  # the result titles each score's table by its column's name
+        replace(b, title=score_name(b.title))
+        if isinstance(b, Table) and b.title in result.score_names
+        else b
+        for b in section.blocks
+    ]
+    return replace(outline, sections=[replace(section, blocks=blocks)])
 
 
 def _model_name(name: Any) -> str:

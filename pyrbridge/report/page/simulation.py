@@ -28,15 +28,8 @@ def simulation(result: SimulationResult) -> Outline:
         "Data sets are drawn from a model whose true terms are known, and every method is run on "
         "each of them.",
         ["rates", "measure", *["calibration", "pips"][:with_pips]],
-        {
-            "Discovery": "Means over the data sets, with Monte Carlo errors (SE). TDR is the share "
-            "of true terms found, FDR the share of chosen terms that are false, Exact the share "
-            "of data sets with no mistake, and Brier the mean squared error of the PIPs.",
-            "All measures": "The same, with the size of the chosen set and the runs that failed.",
-            "Calibration": "In each band of PIP, the share of terms that are true (active).",
-            "PIPs of": "The gap is the mean absolute difference, and a shift the mean of the "
-            "first less the second. Same side is the share on the same side of 0.5.",
-        },
-        ["The rates hold for these scenarios. Other signals and correlations can reorder them."],
+        caveats=[
+            "The rates hold for these scenarios. Other signals and correlations can reorder them."
+        ],
     )
     return replace(outline, findings=lead)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pyrbridge.report.page.outline import SHARED_SPLITS, Outline, Table, single
@@ -21,34 +22,28 @@ def stability(result: StabilityResult) -> Outline:
         "The rows are cut into two halves many times, and the selection is run on each half. "
         "The terms that most halves select come with a bound on the number of false ones.",
         ["frequency"],
-        {
-            "Selection frequencies": "The share of halves that select each term.",
-            "Error control": "q of p terms are selected in a half. pfer bounds the expected "
-            "number of noise terms at or above the cutoff.",
-        },
-        ["The bound limits false selections only. A term that is left out may still matter."],
+        caveats=[
+            "The bound limits false selections only. A term that is left out may still matter."
+        ],
     )
 
 
 def inclusion_path(result: InclusionPathResult) -> Outline:
-    lasting = result.table.index[result.table["mean"] > 0.5]
-    leading = result.path[result.table.index[:MOST_NAMED_CURVES]]
-    return single(
+    lasting = in_words(result.table.index[result.table["mean"] > 0.5]) or "no term"
+    outline = single(
         result,
         f"Inclusion against the penalty, for {result.design.response}",
         "The selection is repeated on the same samples under a range of penalties, so that the "
         "answer does not rest on a choice between AIC and BIC.",
         ["penalties"],
-        {
-            "Inclusion by": Table(
-                "Inclusion by penalty", leading, "The curves of the leading terms."
-            ),
-            "Inclusion": "The share of samples that select each term, and its mean over the path.",
-            "Noise by": "The same share for permuted copies, averaged over the terms.",
-        },
-        [SHARED_SPLITS],
-        [f"Selected more often than not, over the whole path: {in_words(lasting) or 'no term'}."],
+        caveats=[SHARED_SPLITS],
+        lead=[f"Selected more often than not, over the whole path: {lasting}."],
     )
+    (section,), leading = outline.sections, result.path[result.table.index[:MOST_NAMED_CURVES]]
+    (title,) = (table.title for table in result.captioned_tables() if table.key == "path")
+    shorter = Table(title, leading, "The curves of the leading terms.")
+    blocks = [shorter if isinstance(b, Table) and b.title == title else b for b in section.blocks]
+    return replace(outline, sections=[replace(section, blocks=blocks)])
 
 
 def noise_baseline(result: NoiseBaselineResult) -> Outline:
@@ -58,10 +53,5 @@ def noise_baseline(result: NoiseBaselineResult) -> Outline:
         "The selection is repeated with permuted copies of the terms, which cannot matter. Their "
         "PIPs show what luck alone gives on these data.",
         ["noise"],
-        {
-            "PIPs": "The p-value is the chance that a term's own copy does as well. The last "
-            "column is the chance that the best copy of any term does, which allows for the "
-            "number of terms."
-        },
-        [SHARED_SPLITS],
+        caveats=[SHARED_SPLITS],
     )

@@ -1,25 +1,22 @@
 """The three approaches on one design: settings that suit the data, and one form of answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import pyrbridge as pr
+from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.design.derived import with_numeric_response
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.resampling import held_terms, too_wide_to_start_full
+from pyrbridge.fitthefit.fit_the_fit import fit_the_fit
+from pyrbridge.frequentist.pip import frequentist_pip
+from pyrbridge.frequentist.resampling import too_wide_to_start_full
+from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.storage.codec import Storable
-
-VERBS = {
-    "frequentist": "frequentist_pip",
-    "bayesian": "bayesian_pip",
-    "fit_the_fit": "fit_the_fit",
-}
 
 # Past these, R's engines take minutes where the native ones take seconds.
 _BMS_COLUMNS = 15
@@ -39,45 +36,67 @@ class Verdict(Storable, tag="compare.verdict"):
     method: str
 
 
-def suited_options(
-    approach: str, design: Design, training_rows: int, link: str | None
-) -> dict[str, Any]:
-    """The options that `approach` needs on this design, where its own defaults will not do."""
-    columns, variables = design.matrix.shape[1], len(design.variables)
-    options: dict[str, Any] = {} if link is None or approach == "fit_the_fit" else {"link": link}
+@dataclass(frozen=True, kw_only=True)
+class Approach:
+    """All that `compare`, `simulate` and their reports need to know of an approach."""
+
+    function: Callable[..., Any]
+    adjective: str
+    measure_name: str
+    gives_pips: bool  # or else the measure is an order of entry, in which low is strong
+    # From the design and its number of training rows, where the function's defaults will not do
+    suited_options: Callable[[Design, int], dict[str, Any]]
+    # From the design, link, kept terms and options
+    run: Callable[[Design, str | None, list[str], Mapping[str, Any]], Verdict]
+
+    def verdict(
+        self, design: Design, link: str | None, keep: list[str], options: Mapping[str, Any]
+    ) -> Verdict:
+        """Run the function with `options`. Terms in `keep` are in every chosen set."""
+        verdict = self.run(design, link, keep, options)
+        return replace(verdict, chosen=held_terms(design, [*keep, *verdict.chosen]))
+
+
+def _frequentist_options(design: Design, training_rows: int) -> dict[str, Any]:
     wide = too_wide_to_start_full(design, training_rows)
-    if approach == "frequentist":
-        return options | {"methods": ["forward_bic" if wide else "stepwise_bic"]}
-    if approach == "bayesian":
-        return options | ({"engine": "native"} if columns > _BMS_COLUMNS else {})
+    return {"methods": ["forward_bic" if wide else "stepwise_bic"]}
+
+
+def _bayesian_options(design: Design, training_rows: int) -> dict[str, Any]:
+    return {"engine": "native"} if design.matrix.shape[1] > _BMS_COLUMNS else {}
+
+
+def _fit_the_fit_options(design: Design, training_rows: int) -> dict[str, Any]:
+    variables, options = len(design.variables), dict[str, Any]()
     if len(design.rows) * variables**2 > _RPART_WORK or variables > _RPART_VARIABLES:
         options["engine"] = "native"
     return options | ({"max_size": _LONGEST_PATH} if variables > _LONGEST_PATH else {})
 
 
-def consult(
-    approach: str,
-    design: Design,
-    link: str | None,
-    keep: list[str],
-    options: Mapping[str, Any],
+def _from_pips(result: Any, design: Design, method: str) -> Verdict:
+    pips = result.inclusion_probabilities()[list(design.all_terms)]
+    return Verdict(result, pips, result.chosen_terms(), method)
+
+
+def _frequentist(
+    design: Design, link: str | None, keep: list[str], options: Mapping[str, Any]
 ) -> Verdict:
-    """Run the approach's verb with `options`. Terms in `keep` are in every chosen set."""
-    if approach == "fit_the_fit":
-        verdict = _fit_the_fit(design, link, options)
-    else:
-        result = getattr(pr, VERBS[approach])(design, **{"keep": keep, **options})
-        pip, method = result.pip, "model averaging"
-        if approach == "frequentist":
-            method = result.method_name()
-            pip = pip[method]
-        verdict = Verdict(result, pip[list(design.all_terms)], result.median_model(), method)
-    return replace(verdict, chosen=held_terms(design, [*keep, *verdict.chosen]))
+    result = frequentist_pip(design, link=link, keep=keep, **options)
+    return _from_pips(result, design, result.method_name())
 
 
-def _fit_the_fit(design: Design, link: str | None, options: Mapping[str, Any]) -> Verdict:
+def _bayesian(
+    design: Design, link: str | None, keep: list[str], options: Mapping[str, Any]
+) -> Verdict:
+    result = bayesian_pip(design, link=link, keep=keep, **options)
+    return _from_pips(result, design, "model averaging")
+
+
+def _fit_the_fit(
+    design: Design, link: str | None, keep: list[str], options: Mapping[str, Any]
+) -> Verdict:
     fitted, scale = _for_trees(design, link)
-    result = pr.fit_the_fit(fitted, **options)
+    result = fit_the_fit(fitted, **options)
 
     def terms_within(variables: Any) -> Any:
         """A tree can make any interaction of the variables that it holds."""
@@ -93,14 +112,17 @@ def _fit_the_fit(design: Design, link: str | None, options: Mapping[str, Any]) -
 
 def _for_trees(design: Design, link: str | None) -> tuple[Design, str]:
     """BART has no counts and no Gamma. Give it a number whose mean depends on the same terms."""
-    if design.family in ("gaussian", "binomial"):
+    family = find_family(design.family, link)
+    if family.response in ("real", "proportion"):
         return design, ""
+    if family.response not in ("positive", "count"):
+        raise InputError(f"fit_the_fit cannot model a {family.name} response.")
     rate = design.y
     if design.offset is not None:
-        if find_family(design.family, link).link.name != "log":
+        if family.link.predictor is not np.log:
             raise InputError("fit_the_fit can allow for an offset only under the log link.")
         rate = rate / np.exp(design.offset)
-    if design.family == "gamma":
+    if family.response == "positive":
         y, scale = np.log(rate), "the log of the response"
     elif design.offset is None:
         y, scale = np.sqrt(rate), "the square root of the count"
@@ -108,3 +130,31 @@ def _for_trees(design: Design, link: str | None) -> tuple[Design, str]:
         y, scale = rate, "the rate"
     numeric = with_numeric_response(design, y)
     return numeric, f" on {scale}"
+
+
+APPROACHES = {
+    "frequentist": Approach(
+        function=frequentist_pip,
+        adjective="frequentist",
+        measure_name="Frequentist PIP",
+        gives_pips=True,
+        suited_options=_frequentist_options,
+        run=_frequentist,
+    ),
+    "bayesian": Approach(
+        function=bayesian_pip,
+        adjective="Bayesian",
+        measure_name="Bayesian PIP",
+        gives_pips=True,
+        suited_options=_bayesian_options,
+        run=_bayesian,
+    ),
+    "fit_the_fit": Approach(
+        function=fit_the_fit,
+        adjective="fit-the-fit",
+        measure_name="Fit-the-fit order",
+        gives_pips=False,
+        suited_options=_fit_the_fit_options,
+        run=_fit_the_fit,
+    ),
+}

@@ -4,29 +4,28 @@ import inspect
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
-import pyrbridge as pr
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.errors import DataWarning, FitError, FitWarning, InputError, listing, warn
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.evaluate import evaluate
+from pyrbridge.frequentist.answers import AmbiguousAnswerError
+from pyrbridge.frequentist.batches import keeping_finished_work
 from pyrbridge.frequentist.plans import Terms
-from pyrbridge.frequentist.resampling import held_terms
-from pyrbridge.frequentist.splits import DEFAULT_REPLICATES, SplitRequest, Splits
+from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan, predictor_table
+from pyrbridge.frequentist.rules import held_terms
+from pyrbridge.frequentist.splits import Splits
 from pyrbridge.options import Engine, FamilyName, check_choice, check_count
-from pyrbridge.running.run import Run
-from pyrbridge.running.seeds import derive_seed
+from pyrbridge.running.seeds import Stream, derive_seed
 from pyrbridge.storage.archive import PathLike
-from pyrbridge.studies.compare.approaches import VERBS, Verdict, consult, suited_options
+from pyrbridge.studies.compare.approaches import APPROACHES, Verdict
 from pyrbridge.studies.compare.result import ALL_TERMS, NO_TERMS, ComparisonResult
+from pyrbridge.studies.compare.scoring import score_sets
 
-Approach = Literal["frequentist", "bayesian", "fit_the_fit"]
+ApproachName = Literal["frequentist", "bayesian", "fit_the_fit"]
 Select = Literal["all_rows", "each_split"]
 
 RESELECTIONS = 20
@@ -46,11 +45,11 @@ class _Study:
     asked: dict[str, dict[str, Any]]  # by approach, what the user asked of it
     optional: set[str]  # approaches to leave out if they cannot do the job
 
-    def consult(self, approach: str, design: Design, **options: Any) -> Verdict:
-        share = self.splits.training_rows / len(self.design.rows)
-        suited = suited_options(approach, design, round(share * len(design.rows)), self.link)
-        options = suited | self.common[approach] | options | self.asked[approach]
-        return consult(approach, design, self.link, self.keep, options)
+    def verdict(self, name: str, design: Design, **options: Any) -> Verdict:
+        share, approach = self.splits.training_rows / len(self.design.rows), APPROACHES[name]
+        suited = approach.suited_options(design, round(share * len(design.rows)))
+        options = suited | self.common[name] | options | self.asked[name]
+        return approach.verdict(design, self.link, self.keep, options)
 
 
 def compare(
@@ -59,7 +58,7 @@ def compare(
     *,
     family: FamilyName | None = None,
     link: str | None = None,
-    methods: Approach | Iterable[Approach] | None = None,
+    methods: ApproachName | Iterable[ApproachName] | None = None,
     select: Select = "all_rows",
     replicates: int = DEFAULT_REPLICATES,
     scored_splits: int | None = None,
@@ -88,7 +87,7 @@ def compare(
             chooses again on each split's training rows, which gives honest errors.
         scored_splits: How many of the splits give test errors: by default all, or 20 when
             selecting in each.
-        frequentist, bayesian, fit_the_fit: Further options for that verb.
+        frequentist, bayesian, fit_the_fit: Further options for that function.
         engine: One engine for all. By default each gets one that can do the job in good time.
 
     The other options are those of `frequentist_pip`, and `factors` that of `bayesian_pip`.
@@ -104,30 +103,32 @@ def compare(
     asked = {name: _own_options(name, given[name]) for name in _approaches(methods)}
     optional = {name for name in asked if methods is None and engine is None and not asked[name]}
     kept = held_terms(design, keep)
-    table = data if isinstance(formula, str) else formula
-    request = SplitRequest(design, table, splits, replicates, train_size, groups)
+    table = predictor_table(formula, data)
+    plan = ResamplingPlan(design, table, splits, replicates, train_size, groups)
     if scored_splits is None and select == "each_split":
         scored_splits = RESELECTIONS
     limit = None if scored_splits is None else check_count("scored_splits", scored_splits)
     options = {"family": design.family, "link": link_name, "select": select, "keep": kept}
-    run = Run(
+    resampling = plan.start(
         "compare",
-        design,
-        {**options, "scored_splits": limit, **request.options, **asked},
+        {**options, "scored_splits": limit, **asked},
         engine="auto" if engine is None else check_choice("engine", engine, Engine),
         seed=seed,
         n_jobs=n_jobs,
         progress=progress,
         checkpoint=checkpoint,
     )
-    drawn = request.draw(run.seed)
-    common = {name: {} if engine is None else {"engine": engine} for name in VERBS}
-    common["frequentist"] |= _split_options(drawn, splits, train_size, groups, table)
-    study = _Study(design, link, kept, drawn, run.seed, common, asked, optional)
+    call, executor, drawn = resampling.call, resampling.executor, resampling.splits
+    common = {name: {} if engine is None else {"engine": engine} for name in APPROACHES}
+    common["frequentist"] |= plan.nested_options(drawn)
+    study = _Study(design, link, kept, drawn, call.seed, common, asked, optional)
 
-    vars(run).update(n_jobs=1, progress=False)  # the approaches take turns, each with all the cores
-    found = run.map("compare", _on_all_rows, (study, n_jobs, progress), list(asked))
-    answers = dict(zip(asked, found, strict=True))
+    names = list(asked)
+    with keeping_finished_work(lambda finished: _own_results(names, finished)):
+        found = executor.one_at_a_time().map(
+            "compare", _on_all_rows, (study, n_jobs, progress), names
+        )
+    answers = dict(zip(names, found, strict=True))
     verdicts = {name: answer for name, answer in answers.items() if isinstance(answer, Verdict)}
     left_out = {name: answer for name, answer in answers.items() if isinstance(answer, str)}
     if not verdicts:
@@ -135,24 +136,27 @@ def compare(
     for name, reason in left_out.items():
         warn(f"{name} is left out of the comparison. {reason}", FitWarning)
 
-    vars(run).update(n_jobs=n_jobs, progress=progress)
-    scored = drawn.resized(min(limit or len(drawn), len(drawn)), run.seed)
+    scored = drawn.resized(min(limit or len(drawn), len(drawn)), call.seed)
     sets = _baselines(study) | {name: verdict.chosen for name, verdict in verdicts.items()}
-    with warnings.catch_warnings():
+    results = _own_results(names, dict(enumerate(found)))
+    with warnings.catch_warnings(), keeping_finished_work(lambda finished: results):
         # The run on all rows has said what there is to say, and failures are counted.
         warnings.simplefilter("ignore", DataWarning)
         warnings.simplefilter("ignore", FitWarning)
         if select == "all_rows":
-            scores = _scores(study, sets, scored, n_jobs=n_jobs, progress=progress)
+            scores = score_sets(
+                study.design, study.link, sets, scored, n_jobs=n_jobs, progress=progress
+            )
         else:
-            parts = run.map("splits", _in_split, (study, list(verdicts)), range(len(scored)))
+            parts = executor.map("splits", _in_split, (study, list(verdicts)), range(len(scored)))
             scores = pd.concat(parts, ignore_index=True)
 
     provenances = [verdict.result.provenance for verdict in verdicts.values()]
-    provenance = run.provenance({k: v for p in provenances for k, v in p.versions.items()})
+    provenance = call.provenance({k: v for p in provenances for k, v in p.versions.items()})
     return ComparisonResult(
         design=design,
         link=link_name,
+        keep=tuple(kept),
         select=select,
         verdicts=verdicts,
         left_out=left_out,
@@ -164,44 +168,34 @@ def compare(
     )
 
 
+def _own_results(names: list[str], finished: Mapping[int, Verdict | str]) -> dict[str, Any] | None:
+    """What a comparison that stops early hands back: the finished approaches' results, by name."""
+    return {names[i]: v.result for i, v in finished.items() if isinstance(v, Verdict)} or None
+
+
 def _approaches(methods: Any) -> list[str]:
     if methods is None:
-        methods = VERBS
+        methods = APPROACHES
     named = list(methods) if isinstance(methods, Iterable) else [methods]
-    by_verb = {verb: name for name, verb in VERBS.items()}
-    named = [by_verb.get(str(m), m) for m in ([methods] if isinstance(methods, str) else named)]
+    by_function = {approach.function.__name__: name for name, approach in APPROACHES.items()}
+    named = [by_function.get(str(m), m) for m in ([methods] if isinstance(methods, str) else named)]
     if not named:
-        raise InputError(f"methods is empty. Name some of {listing(VERBS)}.")
-    return [check_choice("methods", name, Approach) for name in named]
+        raise InputError(f"methods is empty. Name some of {listing(APPROACHES)}.")
+    return [check_choice("methods", name, APPROACHES) for name in named]
 
 
 def _own_options(approach: str, options: Any) -> dict[str, Any]:
     if not options:
         return {}
-    known = inspect.signature(getattr(pr, VERBS[approach])).parameters.keys() - _SHARED
+    function = APPROACHES[approach].function
+    known = inspect.signature(function).parameters.keys() - _SHARED
     if not isinstance(options, Mapping):
-        raise InputError(f"{approach}= must be a mapping of options for {VERBS[approach]}.")
+        raise InputError(f"{approach}= must be a mapping of options for {function.__name__}.")
     if unknown := [name for name in options if name not in known]:
         raise InputError(
             f"{approach}= cannot hold {listing(unknown)}. It takes {listing(sorted(known), 30)}."
         )
     return dict(options)
-
-
-def _split_options(
-    drawn: Splits, splits: Any, train_size: float, groups: Any, table: Any
-) -> dict[str, Any]:
-    """Options that draw splits of the same kind, also from a part of the rows."""
-    options: dict[str, Any] = {"alpha": None} if drawn.repeats_rows else {}
-    if groups is not None:
-        options["groups"] = np.asarray(table[groups] if isinstance(groups, str) else groups)
-    if hasattr(splits, "split"):
-        return options | {"splits": splits}
-    if drawn.scheme == "listed":
-        return options
-    if isinstance(train_size, Integral):
-        train_size = drawn.training_rows / len(drawn.rows)
-    return options | {"splits": splits, "replicates": len(drawn), "train_size": train_size}
 
 
 def _on_all_rows(job: tuple[_Study, int | None, bool | None], approach: str) -> Verdict | str:
@@ -210,7 +204,7 @@ def _on_all_rows(job: tuple[_Study, int | None, bool | None], approach: str) -> 
     if approach == "frequentist" and study.splits.scheme == "listed":
         options["splits"] = study.splits
     try:
-        return study.consult(approach, study.design, **options)
+        return study.verdict(approach, study.design, **options)
     except (InputError, FitError) as error:
         if approach not in study.optional:
             raise
@@ -224,43 +218,22 @@ def _baselines(study: _Study) -> dict[str, list[str]]:
 def _in_split(job: tuple[_Study, list[str]], replicate: int) -> pd.DataFrame:
     study, approaches = job
     train, test = study.splits[replicate], study.splits.test_rows(replicate)
-    options = {"seed": derive_seed(study.seed, 3, replicate), "n_jobs": 1, "progress": False}
+    options = {
+        "seed": derive_seed(study.seed, Stream.RESELECTION, replicate),
+        "n_jobs": 1,
+        "progress": False,
+    }
     sets: dict[str, Any] = _baselines(study)
     for approach in approaches:
         try:
-            part = build_design(study.design.take(np.searchsorted(study.design.rows, train)))
+            part = study.splits.training_design(study.design, replicate)
             # So many runs call for the faster engine, unless an option is R's alone.
             needs_r = study.asked[approach].keys() & {"sampler", "control"}
             engine = study.common[approach].get("engine", "r" if needs_r else "native")
-            sets[approach] = study.consult(approach, part, engine=engine, **options).chosen
+            sets[approach] = study.verdict(approach, part, engine=engine, **options).chosen
+        except AmbiguousAnswerError:
+            raise
         except (InputError, FitError) as error:
             sets[approach] = str(error)
-    scores = _scores(study, sets, [(train, test)], n_jobs=1, progress=False)
+    scores = score_sets(study.design, study.link, sets, [(train, test)], n_jobs=1, progress=False)
     return scores.assign(replicate=replicate)
-
-
-def _scores(study: _Study, sets: Mapping[str, Any], splits: Any, **options: Any) -> pd.DataFrame:
-    """A row for each set and split. In place of a set there may be the reason why there is none."""
-    known: dict[Any, pd.DataFrame] = {}
-    parts = []
-    for name, chosen in sets.items():
-        terms = None if isinstance(chosen, str) else tuple(chosen)
-        if terms is None:
-            part = pd.DataFrame({"replicate": range(len(splits)), "failure": chosen})
-        elif (part := known.get(terms)) is None:
-            part = known[terms] = _set_scores(study, terms, splits, options)
-        parts.append(part.assign(set=name, terms=[terms] * len(splits)))
-    scores = pd.concat(parts, ignore_index=True)
-    return scores[["set", "replicate", "terms", *scores.filter(like="test_"), "failure"]]
-
-
-def _set_scores(study: _Study, terms: tuple[str, ...], splits: Any, options: Any) -> pd.DataFrame:
-    table, model = pd.DataFrame({"replicate": range(len(splits))}), study.design.with_terms(terms)
-    try:
-        result = evaluate({"set": model}, link=study.link, splits=splits, **options)
-    except InputError:
-        return table.assign(failure="its model is too large for the training rows")
-    except FitError as error:
-        return table.assign(failure=str(error))
-    scores = result.scores.filter(like="test_").mask(result.scores["failed"], axis=0)
-    return table.join(scores).assign(failure=result.scored.failures[:, 0].tolist())

@@ -9,13 +9,14 @@ import pandas as pd
 from pyrbridge.design.design import Design
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.splits import Splits
-from pyrbridge.results import Result
-from pyrbridge.studies.compare.approaches import Verdict
+from pyrbridge.results import Result, Table
+from pyrbridge.studies.compare.approaches import APPROACHES, Verdict
 
 NO_TERMS, ALL_TERMS = "no terms", "all terms"
 
-_ROUGH = 0.02
-_ERRORS = {"gaussian": "test_mse", "binomial": "test_log_loss"}
+_LARGE_MONTE_CARLO_ERROR = 0.02
+_PIP_CAPTION = "A PIP is an inclusion probability, and the terms past 0.5 are chosen."
+_ORDER_CAPTION = " The order is the size of the first fit-the-fit subset that holds the term."
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -25,6 +26,7 @@ class ComparisonResult(Result, tag="compare.result"):
 
     design: Design
     link: str
+    keep: tuple[str, ...]
     select: str
     verdicts: dict[str, Verdict]
     left_out: dict[str, str]
@@ -49,7 +51,7 @@ class ComparisonResult(Result, tag="compare.result"):
     def ranks(self) -> pd.DataFrame:
         """Each term's rank under each approach, 1 for the first. Ties share their mean rank."""
         measures = self._measures
-        signs = [1 if name == "fit_the_fit" else -1 for name in measures]
+        signs = [-1 if APPROACHES[name].gives_pips else 1 for name in measures]
         ranks = (measures * signs).round(12).rank(na_option="bottom")
         return ranks.iloc[np.argsort(ranks.sum(axis=1).to_numpy(), kind="stable")]
 
@@ -73,8 +75,7 @@ class ComparisonResult(Result, tag="compare.result"):
         """Two PIPs, the size of the first fit-the-fit subset to hold the term, and who chose it."""
         membership = self.membership
         table = self._measures.loc[membership.index]
-        if "fit_the_fit" in table:
-            table["fit_the_fit"] = table["fit_the_fit"].astype("Int64")
+        table = table.astype({name: "Int64" for name in table if not APPROACHES[name].gives_pips})
         return table.assign(chosen_by=[", ".join(membership.columns[r]) for r in membership.values])
 
     @property
@@ -92,7 +93,7 @@ class ComparisonResult(Result, tag="compare.result"):
     @property
     def error_name(self) -> str:
         """The column of `scores` and `errors` that is the test error."""
-        return _ERRORS.get(self.design.family, "test_deviance")
+        return self.design.distribution.prediction_error
 
     @property
     def errors(self) -> pd.DataFrame:
@@ -134,17 +135,39 @@ class ComparisonResult(Result, tag="compare.result"):
             f"{len(self.design.all_terms):,} terms, {len(self.design.rows):,} rows"
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {
-            "Terms by approach": self.table,
-            "Chosen sets": self.approaches,
-            "Test error of each set": self.errors,
-        }
+    def captioned_tables(self) -> list[Table]:
+        measures = _PIP_CAPTION + _ORDER_CAPTION * ("fit_the_fit" in self.verdicts)
+        tables = [
+            Table("terms", "Terms by approach", self.table, measures),
+            Table("sets", "Chosen sets", self.approaches, "What ran, and what it chose."),
+            Table(
+                "errors",
+                "Test error of each set",
+                self.errors,
+                "Means over the splits. SE is the Monte Carlo error of the column before it, and "
+                "the last two rows are for reference.",
+            ),
+        ]
         if len(self.verdicts) > 1:
-            tables["Overlap of the sets (Jaccard)"] = self.overlap
-            tables["Agreement of the ranks (Spearman)"] = self.rank_agreement
+            tables += [
+                Table(
+                    "overlap",
+                    "Overlap of the sets (Jaccard)",
+                    self.overlap,
+                    "Overlap is Jaccard's: of the terms that either chose, the share that both did.",
+                ),
+                Table(
+                    "ranks",
+                    "Agreement of the ranks (Spearman)",
+                    self.rank_agreement,
+                    "Spearman's correlation covers all terms, so the order of those that do not "
+                    "matter pulls it down.",
+                ),
+            ]
         if self.select == "each_split":
-            tables["Share of splits that choose each term"] = self.selection_frequency
+            title = "Share of splits that choose each term"
+            caption = "Each split's set was chosen on its training rows alone."
+            tables.append(Table("selection", title, self.selection_frequency, caption))
         return tables
 
     def notes(self) -> list[str]:
@@ -175,7 +198,10 @@ class ComparisonResult(Result, tag="compare.result"):
                 f"The set {name!r} has no test error in {len(reasons):,} of the splits: "
                 f"{reasons.iloc[0].rstrip('.')}."
             )
-        if "bayesian" in self.verdicts and (se := self.results["bayesian"].se.max()) > _ROUGH:
+        if (
+            "bayesian" in self.verdicts
+            and (se := self.results["bayesian"].se.max()) > _LARGE_MONTE_CARLO_ERROR
+        ):
             caveats.append(
                 f"The Bayesian PIPs have Monte Carlo errors of up to {se:.2f}. "
                 'bayesian={"draws": ...} takes more draws.'

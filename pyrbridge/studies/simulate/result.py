@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrbridge.errors import InputError, listing
 from pyrbridge.options import check_choice, check_count
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 
 MEASURES = ("tdr", "fdr", "exact", "size", "brier")
 
@@ -149,18 +149,34 @@ class SimulationResult(Result, tag="simulate.result"):
         each = "" if len(self.scenarios) == 1 else f" in each of {len(self.scenarios)} scenarios"
         return f"Simulation of {self.calls['replicate'].nunique():,} data sets{each}: {settings}"
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def captioned_tables(self) -> list[Table]:
         table, with_pips = self.table, list(self.pips.columns[1:])
-        tables = {
-            "Discovery rates": table[
-                ["tdr", "tdr_se", "fdr", "fdr_se", "exact", "brier", "seconds"]
-            ],
-            "All measures": table,
-        }
+        tables = [
+            Table(
+                "rates",
+                "Discovery rates",
+                table[["tdr", "tdr_se", "fdr", "fdr_se", "exact", "brier", "seconds"]],
+                "Means over the data sets, with Monte Carlo errors (SE). TDR is the share of true "
+                "terms found, FDR the share of chosen terms that are false, Exact the share of "
+                "data sets with no mistake, and Brier the mean squared error of the PIPs.",
+            ),
+            Table(
+                "measures",
+                "All measures",
+                table,
+                "The same, with the size of the chosen set and the runs that failed.",
+            ),
+        ]
         if with_pips:
-            tables["Calibration"] = self.calibration()
+            caption = "In each band of PIP, the share of terms that are true (active)."
+            tables.append(Table("calibration", "Calibration", self.calibration(), caption))
         if len(with_pips) > 1:
-            tables[f"PIPs of {with_pips[0]} against {with_pips[1]}"] = self.tracking()
+            title = f"PIPs of {with_pips[0]} against {with_pips[1]}"
+            caption = (
+                "The gap is the mean absolute difference, and a shift the mean of the first less "
+                "the second. Same side is the share on the same side of 0.5."
+            )
+            tables.append(Table("tracking", title, self.tracking(), caption))
         return tables
 
     def notes(self) -> list[str]:

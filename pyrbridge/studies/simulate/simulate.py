@@ -10,21 +10,15 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.design.build import build_design
-from pyrbridge.errors import (
-    DataWarning,
-    FitWarning,
-    Interrupted,
-    LimitError,
-    RCrashError,
-    RUnavailableError,
-)
-from pyrbridge.frequentist.batches import check_failures
+from pyrbridge.errors import DataWarning, FitWarning, LimitError
+from pyrbridge.frequentist.batches import check_failures, keeping_finished_work
 from pyrbridge.frequentist.engines.engine import engine_name
+from pyrbridge.frequentist.selectors import FATAL_ERRORS
 from pyrbridge.options import Engine, check_count
-from pyrbridge.running.run import Run
-from pyrbridge.running.seeds import derive_seed
+from pyrbridge.running.seeds import Stream, derive_seed
+from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
-from pyrbridge.studies.simulate.methods import described, name_methods, run_method
+from pyrbridge.studies.simulate.methods import name_methods, run_method
 from pyrbridge.studies.simulate.result import SimulationResult
 from pyrbridge.studies.simulate.scenarios import Scenario, scenarios
 
@@ -72,7 +66,7 @@ def simulate(
         methods: "frequentist_pip", "bayesian_pip", "fit_the_fit", "stability_selection", one
             search on all rows ("stepwise_bic", ..., or a `Search`), a scikit-learn estimator, an
             `RSelector`, or a function of `(X, y)`. That returns the chosen columns, a probability
-            for each column, or a verb's result. A dict names them.
+            for each column, or a result that selects terms. A dict names them.
         replicates: How many data sets to draw for each scenario.
         engine: For the named methods. The default is "native".
         seed, n_jobs, progress, checkpoint: See `frequentist_pip`.
@@ -85,10 +79,9 @@ def simulate(
             f"This would keep {records:,} records, one for each predictor, method and data set, "
             f"and the limit is {MAX_RECORDS:,}. Split the scenarios over several calls."
         )
-    options = {"scenarios": list(map(asdict, grid)), "replicates": replicates}
-    options["methods"] = {name: described(method) for name, method in named.items()}
+    options = {"scenarios": list(map(asdict, grid)), "replicates": replicates, "methods": named}
     engine = engine_name(engine)
-    run = Run(
+    call, executor = start_call(
         "simulate",
         None,
         options,
@@ -107,20 +100,16 @@ def simulate(
         return SimulationResult(
             scenarios=pd.DataFrame(map(asdict, grid)).rename_axis("scenario"),
             **_tabulate(done, list(named)),
-            provenance=run.provenance(versions),
+            provenance=call.provenance(versions),
         )
 
     with warnings.catch_warnings():
         # Over many data sets, some fit always has something to say.
         warnings.simplefilter("ignore", DataWarning)
         warnings.simplefilter("ignore", FitWarning)
-        try:
-            outputs = run.map(
-                "data sets", _one_data_set, _Study(grid, named, engine, run.seed), jobs
-            )
-        except Interrupted as stop:
-            stop.partial = assemble(stop.finished) if stop.finished else None
-            raise
+        study = _Study(grid, named, engine, call.seed)
+        with keeping_finished_work(lambda finished: assemble(finished) if finished else None):
+            outputs = executor.map("data sets", _one_data_set, study, jobs)
     result = assemble(dict(enumerate(outputs)))
     failures = result.failures
     for name in named:
@@ -131,8 +120,8 @@ def simulate(
 def _one_data_set(study: _Study, job: tuple[int, int]) -> dict[str, Any]:
     # Scenarios share their random numbers, which sharpens comparisons between them.
     replicate, scenario = job[0], study.scenarios[job[1]]
-    x, y, active = scenario.draw(derive_seed(study.seed, 0, replicate))
-    seed = derive_seed(study.seed, 1, replicate)
+    x, y, active = scenario.draw(derive_seed(study.seed, Stream.SIMULATED_DATA, replicate))
+    seed = derive_seed(study.seed, Stream.SIMULATED_METHODS, replicate)
     shape = len(study.methods), scenario.p
     selected, pips = np.zeros(shape, np.bool_), np.full(shape, np.nan)
     seconds, reasons = np.zeros(shape[0]), [""] * shape[0]
@@ -142,9 +131,12 @@ def _one_data_set(study: _Study, job: tuple[int, int]) -> dict[str, Any]:
         try:
             design = build_design(x, y, family=scenario.family)
             live = x.columns.isin(design.terms)
-            selected[m, live], pips[m, live], used = run_method(method, design, study.engine, seed)
-            versions |= used
-        except (RCrashError, RUnavailableError):
+            choice = run_method(method, design, study.engine, seed)
+            selected[m, live] = choice.terms
+            if choice.probabilities is not None:
+                pips[m, live] = choice.probabilities.reindex(design.terms, fill_value=0.0)
+            versions |= choice.versions
+        except FATAL_ERRORS:
             raise
         except Exception as error:
             reasons[m] = f"{type(error).__name__}: {error}"

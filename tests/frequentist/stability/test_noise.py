@@ -7,7 +7,7 @@ from scipy import stats
 
 import pyrbridge as pr
 from pyrbridge.design.build import build_design
-from pyrbridge.frequentist.stability.shadows import with_shadows
+from pyrbridge.design.derived import with_shadows
 
 FORMULA = "y ~ a + b + c + g"
 

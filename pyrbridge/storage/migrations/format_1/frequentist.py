@@ -4,4 +4,30 @@ from collections.abc import Callable
 
 from pyrbridge.storage.codec import Record
 
-STEPS: dict[str, Callable[[Record], None]] = {}
+
+def _stepwise(record: Record) -> None:
+    options = record.fields["provenance"].fields["options"]
+    search = {name: options[name] for name in ("criterion", "direction", "start", "max_steps")}
+    keep = options["keep"] or ()
+    record.fields |= {
+        "search": Record("frequentist.search", search),
+        "keep": (keep,) if isinstance(keep, str) else tuple(keep),
+        "test": options["test"],
+        "control": options["control"] or None,
+    }
+
+
+def _evaluation(record: Record) -> None:
+    record.fields["control"] = record.fields["provenance"].fields["options"]["control"] or None
+
+
+def _permuted_pips(record: Record) -> None:
+    record.rename(shadows="permuted_pips")
+
+
+STEPS: dict[str, Callable[[Record], None]] = {
+    "frequentist.stepwise": _stepwise,
+    "frequentist.evaluation": _evaluation,
+    "stability.inclusion_path": _permuted_pips,
+    "stability.noise_baseline": _permuted_pips,
+}

@@ -4,4 +4,9 @@ from collections.abc import Callable
 
 from pyrbridge.storage.codec import Record
 
-STEPS: dict[str, Callable[[Record], None]] = {}
+
+def _comparison(record: Record) -> None:
+    record.fields["keep"] = tuple(record.fields["provenance"].fields["options"]["keep"])
+
+
+STEPS: dict[str, Callable[[Record], None]] = {"compare.result": _comparison}
