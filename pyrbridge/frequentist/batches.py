@@ -37,7 +37,7 @@ def batch_size(problem: Problem, engine: str, fits: int, searches: int) -> int:
 
 
 @contextmanager
-def keeping_finished_work(assemble: Callable[[dict[int, Any]], Any]) -> Iterator[None]:
+def keeping_finished_work(assemble: Callable[[Mapping[int, Any]], Any]) -> Iterator[None]:
     """If the jobs inside stop early, put `assemble` of the finished ones in the exception's
     `partial`."""
     try:

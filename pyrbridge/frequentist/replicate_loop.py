@@ -20,7 +20,7 @@ from pyrbridge.frequentist.engines.engine import (
 )
 from pyrbridge.frequentist.engines.linear_loop import tally_linear
 from pyrbridge.frequentist.engines.native import NativeEngine
-from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask, with_margins
+from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask
 from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import FATAL_ERRORS, apply_selector
 from pyrbridge.frequentist.splits import Splits
@@ -130,5 +130,5 @@ def _starts(
             except Exception as error:
                 failures[s, m] = f"the selector raised {type(error).__name__}: {error}"
             else:
-                starts[s, m] |= with_margins(problem.design, chosen)
+                starts[s, m] |= problem.design.structure.with_lower_order_terms(chosen)
     return starts, failures

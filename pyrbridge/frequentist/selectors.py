@@ -16,7 +16,7 @@ from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_choice
 from pyrbridge.storage.codec import Storable
 
-NAMED_METHODS = {
+NAMED_METHODS: dict[str, Search] = {
     "full": Search(start="full", max_steps=0),
     "stepwise_aic": Search("aic"),
     "stepwise_bic": Search("bic"),

@@ -16,7 +16,7 @@ from pyrbridge.frequentist.engines.moves import NO_GAIN
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.frequentist.tally import Test
 from pyrbridge.glm.fit import Fit
-from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.results import Result, Table
 
 
@@ -71,9 +71,7 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
     def _uncentred(self) -> tuple[list[str], Floats, Floats, Floats]:
         """Names, centres, coefficients and the covariance's root, for the columns as given."""
         problem, fit = self._problem, self.fit
-        centres = np.concatenate([np.zeros(problem.fixed), self.design.recoding.centres])[
-            fit.columns
-        ]
+        centres = np.append(np.zeros(problem.fixed), self.design.candidate_centres)[fit.columns]
         beta, root = fit.coefficients.copy(), fit.root.copy()
         beta[: problem.fixed] -= centres @ beta
         root[: problem.fixed] -= centres @ root
@@ -97,9 +95,9 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
 
     def predict(self, data: Any) -> Floats:
         """The final model's mean for each row of `data`: a probability, for a binary response."""
-        problem = Problem(self.design.new_rows(data), self._problem.family)
-        rows = np.arange(len(problem.design.rows))
-        return problem.family.link.mean(self.fit.predictor(problem, rows))
+        columns = NumberedColumns(self.design.prediction_rows(data))
+        rows = np.arange(len(columns.design.rows))
+        return self._problem.family.link.mean(self.fit.predictor(columns, rows))
 
     @cached_property
     def model(self) -> Any:

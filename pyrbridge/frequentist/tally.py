@@ -12,7 +12,6 @@ from scipy import special
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.frequentist.engines.engine import Selection, Selector, rows_of
-from pyrbridge.frequentist.plans import with_margins
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.separation import separating_terms
 from pyrbridge.storage.codec import Storable
@@ -70,7 +69,7 @@ class Tally(Storable, tag="frequentist.tally"):
         """Where a term is selected and, if there is a test, it or an interaction of it passes."""
         if alpha is None:
             return self.selected
-        return with_margins(design, self.significant) & self.selected
+        return design.structure.with_lower_order_terms(self.significant) & self.selected
 
     def times(self, flags: Bools) -> Ints:
         """[methods, terms]: in how many usable replicates each flag is set."""

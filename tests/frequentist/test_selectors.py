@@ -179,3 +179,49 @@ def test_an_r_selector_gets_the_weights_by_name_or_in_third_place(fat, parameter
     pips = pr.frequentist_pip(**model, methods=selector, alpha=None, replicates=2)
     halves = pr.stability_selection(**model, method=selector, pairs=1, cutoff=1, assumption="none")
     assert pips.chosen_terms() == halves.chosen_terms() == ["hip"]
+
+
+def stopping_after(calls, stop):
+    """A selector that raises `stop` once it has answered `calls` times."""
+    left = iter(range(calls))
+
+    def selector(x, y):
+        if next(left, None) is None:
+            raise stop
+        return strongest(x, y)
+
+    return selector
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, pr.RUnavailableError])
+def test_finished_replicates_stay_within_reach_when_a_call_stops(fat, stop):
+    with pytest.raises(stop) as caught:
+        pr.frequentist_pip("brozek ~ .", fat, methods={"s": stopping_after(7, stop)}, **OPTIONS)
+    whole = pr.frequentist_pip("brozek ~ .", fat, methods={"s": strongest}, **OPTIONS)
+    pd.testing.assert_frame_equal(caught.value.partial.selected, whole.selected.iloc[:5])
+    with pytest.raises(stop) as caught:
+        pr.simulate(methods=stopping_after(2, stop), **OPTIONS)
+    assert caught.value.partial.runs["replicate"].tolist() == [0, 1]
+
+
+def test_finished_permutations_stay_within_reach(fat):
+    model = {"formula": "brozek ~ age + hip + knee + wrist", "data": fat, **OPTIONS}
+    partials = []
+    for calls in (9, 25):
+        with pytest.raises(pr.Interrupted) as caught:
+            pr.noise_baseline(**model, method=stopping_after(calls, KeyboardInterrupt))
+        partials.append(caught.value.partial)
+    shorter = pr.noise_baseline(**model, method=strongest, permutations=2)
+    np.testing.assert_array_equal(partials[0].pip["selector"], shorter.pip)
+    pd.testing.assert_frame_equal(partials[1].table, shorter.table)
+
+
+def test_a_comparison_that_stops_hands_back_the_finished_approaches(fat):
+    # The answer is ambiguous only inside the splits, where other errors are merely counted.
+    def selector(x, y):
+        return ["hip"] if len(x) > 150 else [0, 1]
+
+    options = {"methods": "frequentist", "frequentist": {"methods": selector}, **OPTIONS}
+    with pytest.raises(pr.InputError, match="ambiguous") as caught:
+        pr.compare("brozek ~ age + hip", fat, select="each_split", **options)
+    assert caught.value.partial["frequentist"].chosen_terms() == ["hip"]

@@ -97,3 +97,9 @@ def test_a_columns_unit_does_not_change_a_glm_search(unit):
     )
     np.testing.assert_allclose(scaled.criteria, plain.criteria)
     np.testing.assert_allclose(scaled.p_values, plain.p_values, rtol=1e-6)
+
+
+def test_the_settings_of_the_search_are_saved_with_it(fat, reloaded):
+    result = reloaded(pr.stepwise("brozek ~ .", fat, start={"hip"}, keep="age", max_steps=1))
+    assert result.search == pr.Search(start=("age", "hip"), max_steps=1)
+    assert (result.keep, result.test, result.control) == (("age",), "auto", None)

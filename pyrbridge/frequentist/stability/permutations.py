@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from pyrbridge.arrays import Floats, Ints
-from pyrbridge.design.derived import with_shadows
+from pyrbridge.design.derived import with_permuted_copies
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.frequentist.batches import keeping_finished_work, leading_outputs
@@ -58,7 +58,7 @@ def with_permuted_pips(
             pips[number, live[block]] = values
         return assemble(pips)
 
-    def so_far(finished: dict[int, Floats]) -> Whole | FrequentistResult:
+    def so_far(finished: Mapping[int, Floats]) -> Whole | FrequentistResult:
         found = leading_outputs(finished)
         return whole_permutations(found) if len(found) >= len(blocks) else observed
 
@@ -87,7 +87,7 @@ def _block_pips(job: _Job, item: tuple[int, Ints]) -> Floats:
     number, block = item
     seed = derive_seed(job.seed, Stream.PERMUTATION, number)
     order = np.random.default_rng(seed).permutation(len(job.design.rows))
-    design, labels = with_shadows(job.design, block, order)
+    design, labels = with_permuted_copies(job.design, block, order)
     try:
         loop = make_loop(design, job.splits, job.methods, job.rules, seed)
         tally = run_loop(loop, Executor(n_jobs=1, progress=False), lambda tally: tally)

@@ -132,7 +132,7 @@ def _for_trees(design: Design, link: str | None) -> tuple[Design, str]:
     return numeric, f" on {scale}"
 
 
-APPROACHES = {
+APPROACHES: dict[str, Approach] = {
     "frequentist": Approach(
         function=frequentist_pip,
         adjective="frequentist",

@@ -154,7 +154,8 @@ class ComparisonResult(Result, tag="compare.result"):
                     "overlap",
                     "Overlap of the sets (Jaccard)",
                     self.overlap,
-                    "Overlap is Jaccard's: of the terms that either chose, the share that both did.",
+                    "Overlap is Jaccard's: of the terms that either chose, the share that both "
+                    "did.",
                 ),
                 Table(
                     "ranks",

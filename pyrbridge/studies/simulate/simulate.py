@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
@@ -15,6 +16,7 @@ from pyrbridge.frequentist.batches import check_failures, keeping_finished_work
 from pyrbridge.frequentist.engines.engine import engine_name
 from pyrbridge.frequentist.selectors import FATAL_ERRORS
 from pyrbridge.options import Engine, check_count
+from pyrbridge.running.provenance import Provenance
 from pyrbridge.running.seeds import Stream, derive_seed
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
@@ -94,9 +96,9 @@ def simulate(
     # Replicate by replicate, so that an interrupted run has covered every scenario.
     jobs = list(product(range(replicates), range(len(grid))))
 
-    def assemble(outputs: dict[int, dict[str, Any]]) -> SimulationResult:
+    def assemble(outputs: Mapping[int, dict[str, Any]]) -> SimulationResult:
         done = [(*jobs[i], outputs[i]) for i in sorted(outputs, key=lambda i: jobs[i][::-1])]
-        versions = {k: v for *_, output in done for k, v in output["versions"].items()}
+        versions = {k: v for *_, output in done for k, v in output["made"].versions.items()}
         return SimulationResult(
             scenarios=pd.DataFrame(map(asdict, grid)).rename_axis("scenario"),
             **_tabulate(done, list(named)),
@@ -141,8 +143,9 @@ def _one_data_set(study: _Study, job: tuple[int, int]) -> dict[str, Any]:
         except Exception as error:
             reasons[m] = f"{type(error).__name__}: {error}"
         seconds[m] = time.perf_counter() - began
-    by_method = {"selected": selected, "pip": pips, "seconds": seconds, "reason": reasons}
-    return {"active": active, "versions": versions, **by_method}
+    # Times and versions vary between runs, so they go where a checkpoint does not compare them.
+    made = Provenance("simulate", study.engine, seed, {"seconds": seconds}, "", 0, versions)
+    return {"active": active, "selected": selected, "pip": pips, "reason": reasons, "made": made}
 
 
 def _tabulate(done: list[tuple[int, int, dict[str, Any]]], names: list[str]) -> dict[str, Any]:
@@ -151,7 +154,8 @@ def _tabulate(done: list[tuple[int, int, dict[str, Any]]], names: list[str]) -> 
 
     keys = [(s, replicate, name) for replicate, s, _ in done for name in names]
     runs = pd.DataFrame(keys, columns=["scenario", "replicate", "method"])
-    runs = runs.assign(seconds=joined("seconds"), reason=joined("reason").tolist())
+    seconds = np.concatenate([output["made"].options["seconds"] for *_, output in done])
+    runs = runs.assign(seconds=seconds, reason=joined("reason").tolist())
     truths = [output["active"] for *_, output in done for _ in names]
     records = {
         "run": np.repeat(runs.index, list(map(len, truths))),

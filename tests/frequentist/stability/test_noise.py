@@ -7,15 +7,15 @@ from scipy import stats
 
 import pyrbridge as pr
 from pyrbridge.design.build import build_design
-from pyrbridge.design.derived import with_shadows
+from pyrbridge.design.derived import with_permuted_copies
 
 FORMULA = "y ~ a + b + c + g"
 
 
-def test_a_shadow_is_the_same_term_on_permuted_rows(mixed):
+def test_a_permuted_copy_is_the_same_term_on_permuted_rows(mixed):
     design = build_design("y ~ a * g + poly(b, 2)", mixed)
     order = np.random.default_rng(0).permutation(len(mixed))
-    wider, labels = with_shadows(design, np.arange(4), order)
+    wider, labels = with_permuted_copies(design, np.arange(4), order)
     for term, label in enumerate(labels):
         copy = wider.matrix[:, wider.assign == wider.terms.index(label)]
         np.testing.assert_allclose(copy, design.matrix[order][:, design.assign == term], atol=1e-12)

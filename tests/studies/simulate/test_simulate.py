@@ -134,7 +134,7 @@ def test_an_interrupted_run_keeps_its_work_and_resumes(tmp_path):
         pr.simulate(**options, n_jobs=1, checkpoint=tmp_path / "run")
     assert stop.value.partial.runs["replicate"].max() == 2
     resumed = pr.simulate(**options, checkpoint=tmp_path / "run")
-    assert len(calls) == 7
+    assert len(calls) == 7 + 2  # the first and last finished data sets are checked
     assert "0x" not in str(resumed.provenance.options)
     parallel = pr.simulate(**options, seed=resumed.provenance.seed, n_jobs=2)
     pd.testing.assert_frame_equal(figures(resumed), figures(parallel))
