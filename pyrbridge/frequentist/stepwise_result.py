@@ -97,7 +97,8 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
         """The final model's mean for each row of `data`: a probability, for a binary response."""
         columns = NumberedColumns(self.design.prediction_rows(data))
         rows = np.arange(len(columns.design.rows))
-        return self._problem.family.link.mean(self.fit.predictor(columns, rows))
+        eta = self.fit.predictor(columns, rows)  # type: ignore[arg-type]  # SHIM
+        return self._problem.family.link.mean(eta)
 
     @cached_property
     def model(self) -> Any:
