@@ -84,10 +84,10 @@ def read_model_space(
 ) -> ModelSpace:
     """Check the options that say which models count, and for how much."""
     prior = check_choice("model_prior", model_prior, ModelPriorName)
-    terms = len(design.terms)
-    if len(design.pool) > MAX_COLUMNS:
+    terms, owner = len(design.terms), design.structure.candidate_terms
+    if len(owner) > MAX_COLUMNS:
         raise LimitError(
-            f"The model has {len(design.pool):,} columns, and bayesian_pip takes at most "
+            f"The model has {len(owner):,} columns, and bayesian_pip takes at most "
             f"{MAX_COLUMNS:,}. Leave some terms out."
         )
     hierarchy = np.empty((0, 2), np.int64)
@@ -97,7 +97,6 @@ def read_model_space(
     if keep is not None:
         kept[design.term_positions(keep, "keep")] = True
         kept[hierarchy[kept[hierarchy[:, 0]], 1]] = True
-    owner = np.array([column.term for column in design.pool], np.int64)
     first_column = np.searchsorted(owner, np.arange(terms + 1)).astype(np.int64)
     most_columns = _most_columns(design, int(kept[design.assign].sum()))
 

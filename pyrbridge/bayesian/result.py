@@ -113,7 +113,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         sd = np.sqrt(np.maximum(tally.second_moment - tally.first_moment**2, 0))
         sign = np.minimum(tally.positive / np.where(pip > 0, pip, 1.0), 1.0).round(12)
         values = np.column_stack([pip, tally.coefficients, sd, sign])
-        names = pd.Index([column.name for column in self.design.pool], name="column")
+        names = pd.Index(list(self.design.structure.candidate_names), name="column")
         return pd.DataFrame(values, index=names, columns=_SUMMARIES)
 
     @property
@@ -126,7 +126,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
 
     @property
     def intercept(self) -> float:
-        return float(self.tally.level - self.design.pool_centres @ self.tally.coefficients)
+        return float(self.tally.level - self.design.candidate_centres @ self.tally.coefficients)
 
     @property
     def size_distribution(self) -> pd.Series:
@@ -167,7 +167,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     @property
     def top_signs(self) -> pd.DataFrame:
         """Ranks by terms: the coefficient's sign, 0 if left out, 2 if in with several columns."""
-        count, owner = len(self.tally.top_models.models), self.design.recoding.assign
+        count, owner = len(self.tally.top_models.models), self.design.structure.candidate_terms
         signs = _UNSIGNED * self._mixture.models[:count].astype(np.int8)
         for row, fit in zip(signs, self._mixture.fits, strict=False):
             single = self.space.widths[owner[fit.columns]] == 1
@@ -224,8 +224,8 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         With an `interval`, a frame of `fit`, `lower` and `upper`: for a new observation
         ("prediction"; of weight one in `data`), or for the "mean".
         """
-        rows = self.design if data is None else self.design.new_rows(data)
-        x, offset = rows.recoding.matrix, 0.0 if rows.offset is None else rows.offset
+        rows = self.design if data is None else self.design.prediction_rows(data)
+        x, offset = rows.candidate_matrix, 0.0 if rows.offset is None else rows.offset
         index = data.index if isinstance(data, pd.DataFrame) else pd.Index(rows.rows)
         mean_of = self._family.link.mean
         tail = (1 - check_number("level", level, 0, 1)) / 2
@@ -240,8 +240,8 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         if interval is None:
             return pd.Series(fit, index=index, name=self.design.response)
         noise = np.full(len(x), float(interval == "prediction"))
-        if data is None and rows.weights is not None:
-            noise /= rows.weights
+        if data is None and self.design.weights is not None:
+            noise /= self.design.weights
         ends = self._mixture.quantiles(x, noise, [tail, 1 - tail]).T
         lower, upper = mean_of(ends + offset)
         return pd.DataFrame({"fit": fit, "lower": lower, "upper": upper}, index=index)

@@ -130,7 +130,7 @@ def _table_of(design: Design) -> pd.DataFrame:
 
 
 def _new_matrix(design: Design, newdata: Any) -> np.ndarray:
-    return design.new_rows(newdata).matrix + design.centres
+    return design.prediction_rows(newdata).matrix + design.centres
 
 
 def _positions(design: Design, chosen: Any, option: str) -> np.ndarray:

@@ -72,7 +72,7 @@ def test_models_too_large_for_the_rows_do_not_count():
     check(linear_data(22, rows=8, columns=10))
 
 
-def test_bms_parts_pool_to_the_native_whole():
+def test_bms_parts_merge_to_the_native_whole():
     data = linear_data(23, columns=17)
     r, native = (pr.bayesian_pip("y ~ .", data, engine=e, top_models=20) for e in ("r", "native"))
     assert r.models_visited == native.models_visited == 2**17
