@@ -236,7 +236,9 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
         elif interval == "prediction":
             raise InputError("A GLM has intervals only for its mean. Use interval='mean'.")
         else:
-            fit = sum(weight * mean_of(eta + offset) for weight, eta in self._mixture.predictors(x))
+            fit = np.zeros(len(x))
+            for weight, eta in self._mixture.predictors(x):
+                fit += weight * mean_of(eta + offset)
         if interval is None:
             return pd.Series(fit, index=index, name=self.design.response)
         noise = np.full(len(x), float(interval == "prediction"))

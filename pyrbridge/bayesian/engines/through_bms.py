@@ -190,6 +190,3 @@ class BmsEngine:
         models, visits = pack(found.models[real, :terms]), found.visits[real].astype(float)
         top_models = TopModels.among(models, found.log_weights[real], visits, self.top_count)
         return sums.tally(int(found.visited), top_models, log_unit)
-
-
-BmsSearch = BmsEngine  # SHIM
