@@ -58,7 +58,7 @@ def evaluated_designs(given: Mapping[str, Any], result: EvaluationResult) -> dic
 def check_scores(both: BothEngines[EvaluationResult]) -> Findings:
     """`difference` is the largest in any replicate, as a share of the score."""
     native, r, designs = both.native, both.r, both.designs
-    family = next(iter(designs.values())).distribution
+    family = r.distribution
     ours, theirs, names = native.scored.values, r.scored.values, r.score_names
     failed = np.array([result.scored.failures != "" for result in (native, r)])
     bounded = np.array(["accuracy" in n or "auc" in n or "press" in n for n in names])
@@ -103,9 +103,7 @@ def _separates(design: Design, link: str, result: EvaluationResult, replicate: i
         return False
     problem = Problem(design, find_family(design.family, link))
     counts = result.splits.counts(range(replicate, replicate + 1))
-    engine = make_engine(
-        "r", problem, None, result.provenance.options["control"], many_samples=False
-    )
+    engine = make_engine("r", problem, None, result.control, many_samples=False)
     ((selection,),) = engine.select(counts, [[fit_only(np.ones(len(design.terms), np.bool_))]])
     return bool(separating_terms(problem, rows_of(counts[0]), selection.fit).any())
 
@@ -118,8 +116,7 @@ def evaluate_script(both: BothEngines[EvaluationResult], compared: pd.DataFrame)
         "test": split_table(splits.rows, map(splits.test_rows, range(len(splits)))),
     }
     for number, (name, link) in enumerate(r.models, 1):
-        control = r.provenance.options["control"]
-        own = model_tables(both.designs[name], link, (), control, replicates=len(splits))
+        own = model_tables(both.designs[name], link, (), r.control, replicates=len(splits))
         tables |= {f"model-{number}/{file}": table for file, table in own.items()}
     return Script("evaluate", MODEL_SOURCES, tables | expected_table(compared))
 

@@ -10,7 +10,7 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
 from pyrbridge.frequentist.pip_result import FrequentistResult
 from pyrbridge.frequentist.plans import Search, make_plan, term_mask
-from pyrbridge.frequentist.resampling import held_terms
+from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.frequentist.stepwise_result import StepwiseResult
 from pyrbridge.studies.crosscheck.findings import (
     BothEngines,
@@ -41,11 +41,10 @@ def _methods_table(
 
 
 def stepwise_script(both: BothEngines[StepwiseResult], compared: pd.DataFrame) -> Script:
-    r, options = both.r, both.r.provenance.options
-    design, keep = r.design, held_terms(r.design, options["keep"])
-    search = Search(*(options[name] for name in ("criterion", "direction", "start", "max_steps")))
-    tables = model_tables(design, r.link, keep, options["control"], test=options["test"])
-    tables["methods"] = _methods_table(design, {"stepwise": search}, keep, len(design.rows))
+    r, design = both.r, both.r.design
+    keep = held_terms(design, r.keep)
+    tables = model_tables(design, r.link, keep, r.control, test=r.test)
+    tables["methods"] = _methods_table(design, {"stepwise": r.search}, keep, len(design.rows))
     tables["separated"] = pd.DataFrame({"term": [design.terms.index(t) + 1 for t in r.separating]})
     steps = [f"step {step}" for step in range(len(r.criteria))]
     wanted = {"criterion": steps, "selected": None, "coefficient": design.terms, "p-value": None}

@@ -106,10 +106,10 @@ def _as_selection(result: StepwiseResult) -> Selection:
 
 def check_stepwise(both: BothEngines[StepwiseResult]) -> Findings:
     native, r = both.native, both.r
-    design, options = r.design, r.provenance.options
+    design = r.design
     problem = Problem(design, find_family(design.family, r.link))
     keep = term_mask(design, None, "keep")  # only fixed models are fitted again
-    sample = _Sample(problem, keep, options["control"], np.ones(len(design.rows), np.int64))
+    sample = _Sample(problem, keep, r.control, np.ones(len(design.rows), np.int64))
     ours, theirs = _as_selection(native), _as_selection(r)
     start = np.bincount([*theirs.terms, *theirs.moved], minlength=len(keep)) % 2 == 1
     divergence, tied = sample.divergence(start, ours, theirs)

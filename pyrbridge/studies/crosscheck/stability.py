@@ -35,7 +35,7 @@ def _subsamples_script(both: BothEngines[Any], compared: pd.DataFrame) -> Script
 def _check_against_noise(both: BothEngines[Any]) -> Findings:
     """The replicates on the real terms, and the frequencies of their permuted copies."""
     found, native, r = check_replicates(_part(both, "observed")), both.native, both.r
-    if not len(r.shadows):
+    if not len(r.permuted_pips):
         return found
     noise = side_by_side("noise", r.noise.columns, native.noise.mean(), r.noise.mean(), 1e-12)
     first = found.first or first_wrong_figure([noise])
