@@ -17,6 +17,27 @@ ResponseKind = Literal["real", "positive", "count", "proportion"]
 
 _Curve = Callable[[Floats], Floats]
 
+_MEAN_RANGES: dict[ResponseKind, tuple[float, float]] = {
+    "real": (-np.inf, np.inf),
+    "positive": (0.0, np.inf),
+    "count": (0.0, np.inf),
+    "proportion": (0.0, 1.0),
+}
+
+
+def _less_mean_offset(eta: float, weights: Floats, offset: Floats) -> float:
+    return eta - weights @ offset / weights.sum()
+
+
+def _less_least_offset(eta: float, weights: Floats, offset: Floats) -> float:
+    """For links that need a positive predictor in every row."""
+    return eta - offset.min()
+
+
+def _less_log_mean_exposure(eta: float, weights: Floats, offset: Floats) -> float:
+    top = offset.max()
+    return eta - top - np.log(weights @ np.exp(offset - top) / weights.sum())
+
 
 @dataclass(frozen=True)
 class Link:
@@ -26,6 +47,9 @@ class Link:
     predictor: _Curve
     mean: _Curve
     slope: _Curve
+    statsmodels_link: str
+    # A valid intercept to start from, given the mean response's predictor, weights and offsets.
+    starting_intercept: Callable[[float, Floats, Floats], float] = _less_mean_offset
 
 
 def _special(name: str) -> Callable[..., Floats]:
@@ -34,39 +58,77 @@ def _special(name: str) -> Callable[..., Floats]:
 
 
 _expit, _rel_entr, _kl_div = map(_special, ("expit", "rel_entr", "kl_div"))
+_betaln, _gammaln = map(_special, ("betaln", "gammaln"))
 
 
 def _exp(eta: Floats) -> Floats:
     return np.exp(np.minimum(eta, 700.0))
 
 
-_IDENTITY = Link("identity", np.asarray, np.asarray, np.ones_like)
-_LOG = Link("log", np.log, _exp, _exp)
-_INVERSE = Link("inverse", np.reciprocal, np.reciprocal, lambda eta: -(eta**-2.0))
-_LOGIT = Link("logit", _special("logit"), _expit, lambda eta: _expit(eta) * _expit(-eta))
+_IDENTITY = Link("identity", np.asarray, np.asarray, np.ones_like, "Identity")
+_LOG = Link("log", np.log, _exp, _exp, "Log", _less_log_mean_exposure)
+_INVERSE = Link(
+    "inverse",
+    np.reciprocal,
+    np.reciprocal,
+    lambda eta: -(eta**-2.0),
+    "InversePower",
+    _less_least_offset,
+)
+_LOGIT = Link("logit", _special("logit"), _expit, lambda eta: _expit(eta) * _expit(-eta), "Logit")
 _PROBIT = Link(
     "probit",
     _special("ndtri"),
     _special("ndtr"),
     lambda eta: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi),
+    "Probit",
 )
 _CAUCHIT = Link(
     "cauchit",
     lambda mu: np.tan(np.pi * (mu - 0.5)),
     lambda eta: np.arctan2(1.0, -eta) / np.pi,
     lambda eta: 1 / (np.pi * (1 + eta**2)),
+    "Cauchy",
 )
 _CLOGLOG = Link(
     "cloglog",
     lambda mu: np.log(-np.log1p(-mu)),
     lambda eta: -np.expm1(-_exp(eta)),
     lambda eta: np.exp(eta - _exp(eta)),
+    "CLogLog",
 )
 
 
 def _binomial_deviance(y: Floats, mu: Floats) -> Floats:
     mu = np.clip(mu, 1e-15, 1 - 1e-15)
     return 2 * (_rel_entr(y, mu) + _rel_entr(1 - y, 1 - mu))
+
+
+def _gaussian_aic(y: Floats, weights: Floats, trials: Floats | None) -> tuple[Floats, float]:
+    return weights, 2 - float(np.log(weights).sum())
+
+
+def _binomial_aic(y: Floats, weights: Floats, trials: Floats | None) -> tuple[Floats, float]:
+    """R takes the weights for numbers of trials unless it is given those, and rounds them. As in
+    the kernels, a row with both outcomes stands for its successes, and its failures come last."""
+    if trials is None or not (trials > 1).any():
+        trials = weights
+    share, mixed = weights / trials, (y > 0) & (y < 1)
+    total, wins = np.round(trials), np.round(trials * y)
+    rounded = np.concatenate(
+        [share * np.where(mixed, wins, total), (share * (total - wins))[mixed]]
+    )
+    total, wins = total[mixed], wins[mixed]
+    ways = -np.log1p(total) - _betaln(wins + 1, total - wins + 1)
+    return rounded, -2 * float(share[mixed] @ ways)
+
+
+def _poisson_aic(y: Floats, weights: Floats, trials: Floats | None) -> tuple[Floats, float]:
+    return weights, 2 * float(weights @ (_gammaln(y + 1) + y - y * np.log(np.where(y > 0, y, 1))))
+
+
+def _gamma_aic(y: Floats, weights: Floats, trials: Floats | None) -> tuple[Floats, float]:
+    return weights, 2 * float(weights @ np.log(y)) + 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,6 +141,9 @@ class Family:
     response: ResponseKind
     variance: _Curve
     unit_deviance: Callable[[Floats, Floats], Floats]  # of each row at weight one, from y and mu
+    # From y, prior weights and trials: the weights of the rows' losses in R's -2 log likelihood,
+    # and the part of it that no coefficient changes, with 2 for an estimated dispersion.
+    aic_terms: Callable[[Floats, Floats, Floats | None], tuple[Floats, float]]
     has_dispersion: bool  # if it is estimated, tests are t and F rather than z and chi-square
     scores: tuple[str, ...]  # what `evaluate` reports, the main score first
     prediction_error: str  # the score by which sets of terms are compared
@@ -96,6 +161,17 @@ class Family:
         """Whether the response is a share of trials, so that the mean is a probability."""
         return self.response == "proportion"
 
+    @property
+    def mean_range(self) -> tuple[float, float]:
+        """The open interval in which the mean lies."""
+        return _MEAN_RANGES[self.response]
+
+    @property
+    def can_separate(self) -> bool:
+        """Whether a response can lie on an end of `mean_range`, where only an infinite predictor
+        fits it."""
+        return self.response in ("count", "proportion")
+
     def __reduce__(self) -> tuple[object, ...]:
         return find_family, (self.name, self.link.name)
 
@@ -110,6 +186,7 @@ _GAUSSIAN = Family(
     response="real",
     variance=np.ones_like,
     unit_deviance=lambda y, mu: (y - mu) ** 2,
+    aic_terms=_gaussian_aic,
     has_dispersion=True,
     scores=("test_mse", "train_mse", "relative_press"),
     prediction_error="test_mse",
@@ -123,6 +200,7 @@ _BINOMIAL = Family(
     response="proportion",
     variance=lambda mu: mu * (1 - mu),
     unit_deviance=_binomial_deviance,
+    aic_terms=_binomial_aic,
     has_dispersion=False,
     scores=("test_accuracy", "train_accuracy", "test_auc", "test_log_loss"),
     prediction_error="test_log_loss",
@@ -136,6 +214,7 @@ _POISSON = Family(
     response="count",
     variance=lambda mu: mu,
     unit_deviance=lambda y, mu: 2 * _kl_div(y, mu),
+    aic_terms=_poisson_aic,
     has_dispersion=False,
     scores=("test_deviance", "train_deviance", "test_mse"),
     prediction_error="test_deviance",
@@ -149,6 +228,7 @@ _GAMMA = Family(
     response="positive",
     variance=lambda mu: mu**2,
     unit_deviance=lambda y, mu: 2 * _kl_div(1.0, y / mu),
+    aic_terms=_gamma_aic,
     has_dispersion=True,
     scores=("test_deviance", "train_deviance", "test_mse"),
     prediction_error="test_deviance",

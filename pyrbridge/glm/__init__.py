@@ -1,1 +1,1 @@
-"""Families, and the native linear and generalised linear fits."""
+"""Native linear and generalised linear fits, and the detection of separation."""

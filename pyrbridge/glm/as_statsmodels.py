@@ -15,16 +15,6 @@ from pyrbridge.errors import FitError
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
 
-_FAMILIES = {"binomial": families.Binomial, "poisson": families.Poisson, "gamma": families.Gamma}
-_LINKS = {
-    "logit": families.links.Logit,
-    "probit": families.links.Probit,
-    "cauchit": families.links.Cauchy,
-    "cloglog": families.links.CLogLog,
-    "log": families.links.Log,
-    "inverse": families.links.InversePower,
-}
-
 
 def statsmodels_result(
     problem: Problem, fit: Fit, names: list[str], centres: Floats, beta: Floats, root: Floats
@@ -49,8 +39,8 @@ def statsmodels_result(
         model.rank, model.normalized_cov_params = len(names), unscaled
         model.pinv_wexog = unscaled @ model.wexog.T
         return linear_model.RegressionResultsWrapper(results(model, beta, unscaled))
-    link = _LINKS[family.link.name]()
-    kind = _FAMILIES[family.name](link, check_link=False)
+    link = getattr(families.links, family.link.statsmodels_link)()
+    kind = getattr(families, family.statsmodels_family)(link, check_link=False)
     if design.trials is not None:
         y = pd.DataFrame({"successes": y * design.trials, "failures": (1 - y) * design.trials})
     with warnings.catch_warnings():

@@ -15,7 +15,7 @@ NO_VALID_START = "no coefficients were found that give every row a valid mean"
 
 @dataclass(frozen=True, eq=False)
 class Fit(Storable, tag="glm.fit"):
-    """Coefficients of the pool's centred columns. Aliased columns are not listed."""
+    """Coefficients of the problem's centred columns. Aliased columns are not listed."""
 
     columns: Ints
     coefficients: Floats
@@ -70,7 +70,7 @@ def glm_fit(
     eta = beta @ x + problem.offset[rows]
     mu = family.link.mean(eta)
     variance = family.variance(mu)
-    if family.name != "gamma":
+    if family.can_separate:
         variance = np.maximum(variance, 1e-16)
     # The floor keeps a separated column's variance finite.
     information = np.maximum(family.link.slope(eta) ** 2 / variance, 1e-60)

@@ -18,18 +18,19 @@ def separating_terms(problem: Problem, rows: Ints, fit: Fit) -> Bools:
     The fit only says where to look. The answer is a fact of the data, the same in each engine.
     """
     found = np.zeros(len(problem.design.terms) + 1, np.bool_)
-    if problem.family.has_dispersion or not len(fit.columns):
+    if not problem.family.can_separate or not len(fit.columns):
         return found[1:]
     x, y = problem.gather(rows, fit.columns), problem.y[rows]
     mu = problem.family.link.mean(fit.coefficients @ x + problem.offset[rows])
-    at_edge = (y == 0) | ((y == 1) & (problem.family.is_binomial))
+    lowest, highest = problem.family.mean_range
+    at_edge = (y == lowest) | (y == highest)
     suspect = at_edge & (np.abs(y - mu) < _NEARLY_PERFECT)
     if not suspect.any():
         return found[1:]
     x = (x / np.sqrt((x**2).sum(axis=1, keepdims=True))).T
     unmoved = _null_space(x[~suspect])
     if unmoved.size:
-        gains = (x[suspect] @ unmoved) * (2 * y[suspect, None] - 1)
+        gains = (x[suspect] @ unmoved) * np.where(y[suspect, None] == highest, 1.0, -1.0)
         suspect[suspect] = _can_gain(gains)
         if suspect.any():
             moving = np.abs(_null_space(x[~suspect])).max(axis=1, initial=0) > 1e-6

@@ -1,4 +1,4 @@
-"""What the frequentist verbs ask of an engine, and how they get one."""
+"""What the frequentist functions ask of an engine, and how they get one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class FullFits:
         return cls(*numbers, np.ones(samples, np.bool_), np.full(samples, "", object))
 
 
-class Selector(Protocol):
+class StepwiseEngine(Protocol):
     """An engine set up for one problem. `counts[s, i]` is how often sample s holds row i."""
 
     @property
@@ -57,6 +57,9 @@ class Selector(Protocol):
     def versions(self) -> dict[str, str]: ...
 
 
+Selector = StepwiseEngine  # SHIM
+
+
 def make_engine(
     name: Engine,
     problem: Problem,
@@ -64,7 +67,7 @@ def make_engine(
     control: Mapping[str, Any] | None = None,
     *,
     many_samples: bool,
-) -> Selector:
+) -> StepwiseEngine:
     if keep is None:
         keep = np.zeros(len(problem.design.terms), np.bool_)
     if name == "r":

@@ -1,7 +1,7 @@
 """Searches and tests of many linear samples in one kernel call."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +10,38 @@ from scipy import special
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import as_bool, workspace_kernel
 from pyrbridge.frequentist.engines.native import NativeEngine
-from pyrbridge.frequentist.engines.search import SIZE, STEPS, Walk, begin, new_walk, take_step
+from pyrbridge.frequentist.engines.search import SearchState, begin, new_search_state, take_step
 from pyrbridge.frequentist.plans import Plan, Scope
 from pyrbridge.frequentist.tally import Tally
-from pyrbridge.glm.kernels.least_squares import BASIS, CROSS, RANK, LeastSquares, load, residual_sum
+from pyrbridge.glm.kernels.least_squares import BASIS, LeastSquares, load, residual_sum
 from pyrbridge.glm.kernels.term_effects import column_effect, score_columns, term_effect
+
+
+class _Rules(NamedTuple):
+    """The fields of M plans, each (M,)."""
+
+    drop: Bools
+    add: Bools
+    max_steps: Ints
 
 
 def tally_linear(
     engine: NativeEngine, counts: Ints, plans: Sequence[Plan], starts: Bools, alpha: float | None
 ) -> Tally:
     """Run every plan on every sample, from `starts[sample, plan]`."""
-    factors, sizes = engine.factors(counts), counts.sum(axis=1)
+    gram_roots, sizes = engine.gram_roots(counts), counts.sum(axis=1)
     tally = Tally.empty(starts.shape)
     distinct, which = np.unique(sizes, return_inverse=True)
     penalties = np.array([[plan.penalty(n) for plan in plans] for n in distinct])[which]
-    rules = np.array([[plan.drop, plan.add, plan.max_steps] for plan in plans])
+    rules = _Rules(
+        drop=np.array([plan.drop for plan in plans], np.bool_),
+        add=np.array([plan.add for plan in plans], np.bool_),
+        max_steps=np.array([plan.max_steps for plan in plans], np.int64),
+    )
     f_values, df = np.zeros(starts.shape), np.zeros(starts.shape, np.int64)
-    state = engine.workspace(factors), engine.scope, new_walk(engine.scope)
+    workspaces = engine.workspace(gram_roots), engine.scope, new_search_state(engine.scope)
     outputs: Any = tally.selected, tally.sign, f_values, df, tally.residual_df, tally.steps
-    _search_and_test(*state, factors, sizes, starts, penalties, rules, *outputs)
+    _search_and_test(*workspaces, gram_roots, sizes, starts, penalties, rules, *outputs)
     if alpha is not None:
         # Few pairs of degrees of freedom occur, so critical values are cheaper than p-values.
         base = int(df.max(initial=0)) + 1
@@ -50,12 +62,12 @@ def tally_linear(
 def _search_and_test(
     squares: LeastSquares,
     scope: Scope,
-    walk: Walk,
-    factors: Floats,
+    state: SearchState,
+    gram_roots: Floats,
     sizes: Ints,
     starts: Bools,
     penalties: Floats,
-    rules: Ints,
+    rules: _Rules,
     selected: Bools,
     sign: NDArray[np.int8],
     f_values: Floats,
@@ -63,26 +75,32 @@ def _search_and_test(
     residual_df: Ints,
     steps: Ints,
 ) -> None:
-    for s in range(len(factors)):
-        load(squares, factors[s], sizes[s])
-        for m in range(len(rules)):
-            begin(scope, walk, starts[s, m])
-            drop, add, going = rules[m, 0] > 0, rules[m, 1] > 0, True
-            while going and walk.counts[STEPS] < rules[m, 2]:
-                going = take_step(squares, scope, walk, penalties[s, m], drop, add)
-            steps[s, m] = walk.counts[STEPS]
-            residual_df[s, m] = sizes[s] - squares.counts[RANK]
+    """Run M searches of T terms on each of S samples, and test the terms of each final model.
+
+    `gram_roots` and `sizes` have one entry for each sample. `penalties`, `residual_df` and `steps`
+    are (S, M), and the other arrays (S, M, T). The outputs, from `selected` on, start at zero.
+    A term's F value is its sum of squares per column, over the residual variance.
+    """
+    for s in range(len(gram_roots)):
+        load(squares, gram_roots[s], sizes[s])
+        for m in range(len(rules.drop)):
+            begin(scope, state, starts[s, m])
+            drop, add, going = rules.drop[m], rules.add[m], True
+            while going and state.progress.steps < rules.max_steps[m]:
+                going = take_step(squares, scope, state, penalties[s, m], drop, add)
+            steps[s, m] = state.progress.steps
+            residual_df[s, m] = sizes[s] - squares.counts.rank
             variance = residual_sum(squares) / residual_df[s, m]
             score_columns(squares)
-            for term in walk.order[: walk.counts[SIZE]]:
-                own, count = walk.moves.columns, 0
+            for term in state.order[: state.progress.n_terms]:
+                own, count = state.moves.columns, 0
                 for column in range(scope.first_column[term], scope.first_column[term + 1]):
-                    if squares.state[column] == BASIS:
+                    if squares.status[column] == BASIS:
                         own[count] = column
                         count += 1
                 if count == 1:
                     effect, df[s, m, term] = column_effect(squares, own[0], True)
-                    sign[s, m, term] = 1 if squares.sums[CROSS, squares.duals + own[0]] > 0 else -1
+                    sign[s, m, term] = 1 if squares.cross[squares.duals + own[0]] > 0 else -1
                 else:
                     effect, df[s, m, term] = term_effect(
                         squares, own[:count], as_bool(True), as_bool(False)

@@ -1,4 +1,4 @@
-"""What a search asks of a linear model. The figures are those of R's `extractAIC`."""
+"""What a search asks of a linear model. The criteria are those of R's `extractAIC`."""
 
 import math
 
@@ -6,9 +6,6 @@ from pyrbridge.arrays import Ints
 from pyrbridge.compiled import workspace_kernel
 from pyrbridge.frequentist.engines.moves import TIE, Moves
 from pyrbridge.glm.kernels.least_squares import (
-    N_ALIASED,
-    N_ROWS,
-    RANK,
     LeastSquares,
     exact_fit_floor,
     residual_sum,
@@ -19,19 +16,22 @@ from pyrbridge.glm.kernels.term_effects import column_effect, score_columns, ter
 
 @workspace_kernel
 def refit(model: LeastSquares, columns: Ints, penalty: float) -> float:
+    """Make `columns` the model, and return its criterion, n log(RSS / n) + penalty * rank."""
     set_columns(model, columns)
-    n = model.counts[N_ROWS]
-    return n * math.log(residual_sum(model) / n) + penalty * model.counts[RANK]
+    n = model.counts.n_rows
+    return n * math.log(residual_sum(model) / n) + penalty * model.counts.rank
 
 
 @workspace_kernel
 def score_moves(model: LeastSquares, moves: Moves, drops: int, count: int, penalty: float) -> None:
+    """Fill in the first `count` moves, of which the first `drops` are drops. A move changes the
+    criterion by n log(new RSS / RSS) + penalty * its change in rank."""
     score_columns(model)
-    rss, floor, n = residual_sum(model), exact_fit_floor(model), model.counts[N_ROWS]
+    rss, floor, n = residual_sum(model), exact_fit_floor(model), model.counts.n_rows
     least_loss, most_gain = math.inf, 0.0
     for i in range(count):
         first, last, leaving = moves.start[i], moves.start[i + 1], i < drops
-        if last - first == 1 and not (leaving and model.counts[N_ALIASED]):
+        if last - first == 1 and not (leaving and model.counts.n_aliased):
             effect, df = column_effect(model, moves.columns[first], leaving)
         else:
             effect, df = term_effect(model, moves.columns[first:last], leaving, leaving)

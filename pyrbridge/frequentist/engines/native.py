@@ -7,23 +7,14 @@ import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.frequentist.engines.engine import FullFits, Selection, rows_of
-from pyrbridge.frequentist.engines.glm_moves import CURRENT, glm_model
-from pyrbridge.frequentist.engines.search import (
-    SIZE,
-    STEPS,
-    TERM,
-    WIDTH,
-    Walk,
-    begin,
-    new_walk,
-    take_step,
-)
+from pyrbridge.frequentist.engines.glm_state import glm_states
+from pyrbridge.frequentist.engines.search import SearchState, begin, new_search_state, take_step
 from pyrbridge.frequentist.plans import Plan, make_scope, model_columns
 from pyrbridge.glm.fit import NO_VALID_START, Fit, glm_fit, wald_p_values
 from pyrbridge.glm.kernels import least_squares as ls
-from pyrbridge.glm.kernels.factors import Whitened, direct_factor, response_shift
-from pyrbridge.glm.kernels.lanes import padded
+from pyrbridge.glm.kernels.gram_roots import Whitened, direct_gram_root, response_shift
 from pyrbridge.glm.kernels.newton import fit_columns, newton_sample
+from pyrbridge.glm.kernels.simd import padded
 from pyrbridge.glm.problem import Problem
 from pyrbridge.running.job import one_blas_thread, raise_if_cancelled
 
@@ -41,55 +32,57 @@ class NativeEngine:
     def versions(self) -> dict[str, str]:
         return {}
 
-    def factors(self, counts: Ints) -> Floats:
+    def gram_roots(self, counts: Ints) -> Floats:
         if self._whitened:
-            return self._whitened.factors(counts)
-        factors = [direct_factor(self.problem, count) for count in counts]
-        height = max(map(len, factors))
+            return self._whitened.gram_roots(counts)
+        gram_roots = [direct_gram_root(self.problem, count) for count in counts]
+        height = max(map(len, gram_roots))
         out = np.zeros((len(counts), height, padded(self.problem.width + 1)))
-        for target, factor in zip(out, factors, strict=True):
-            target[: len(factor), : factor.shape[1]] = factor
+        for target, gram_root in zip(out, gram_roots, strict=True):
+            target[: len(gram_root), : gram_root.shape[1]] = gram_root
         return out
 
-    def workspace(self, factors: Floats) -> ls.LeastSquares:
-        return ls.least_squares_workspace(factors.shape[1], self.problem.width, self._widest)
+    def workspace(self, gram_roots: Floats) -> ls.LeastSquares:
+        return ls.least_squares_workspace(gram_roots.shape[1], self.problem.width, self._widest)
 
     def select(self, counts: Ints, plans: Sequence[Sequence[Plan]]) -> list[list[Selection]]:
-        factors, walk = self.factors(counts), new_walk(self.scope)
-        samples = zip(factors, map(rows_of, counts), plans, strict=True)
+        gram_roots, state = self.gram_roots(counts), new_search_state(self.scope)
+        samples = zip(gram_roots, map(rows_of, counts), plans, strict=True)
         if not self.problem.family.is_linear:
-            return [self._glm(walk, *sample) for sample in samples]
-        squares = self.workspace(factors)
-        return [self._linear(squares, walk, *sample) for sample in samples]
+            return [self._glm(state, *sample) for sample in samples]
+        squares = self.workspace(gram_roots)
+        return [self._linear(squares, state, *sample) for sample in samples]
 
-    def _walk(self, model: Any, walk: Walk, plan: Plan, n: int) -> tuple[list[int], list[float]]:
+    def _walk(
+        self, model: Any, state: SearchState, plan: Plan, n: int
+    ) -> tuple[list[int], list[float]]:
         penalty = plan.penalty(n)
-        begin(self.scope, walk, plan.start)
+        begin(self.scope, state, plan.start)
         moved: list[int] = []
         criteria: list[float] = []
         going = True
-        while going and walk.counts[STEPS] < plan.max_steps:
+        while going and state.progress.steps < plan.max_steps:
             raise_if_cancelled()
-            going = take_step(model, self.scope, walk, penalty, plan.drop, plan.add)
-            if walk.counts[STEPS] == len(criteria):
-                moved.append(int(walk.counts[TERM]))
-                criteria.append(float(walk.criterion[0]))
+            going = take_step(model, self.scope, state, penalty, plan.drop, plan.add)
+            if state.progress.steps == len(criteria):
+                moved.append(int(state.progress.last_moved))
+                criteria.append(float(state.progress.criterion))
         return moved[1:], criteria
 
     def _linear(
         self,
         squares: ls.LeastSquares,
-        walk: Walk,
-        factor: Floats,
+        state: SearchState,
+        gram_root: Floats,
         rows: Ints,
         plans: Sequence[Plan],
     ) -> list[Selection]:
         problem, selections = self.problem, []
-        ls.load(squares, factor, len(rows))
+        ls.load(squares, gram_root, len(rows))
         for plan in plans:
-            path = self._walk(squares, walk, plan, len(rows))
-            columns = walk.columns[: walk.counts[WIDTH]]
-            columns = columns[squares.state[columns] == ls.BASIS]
+            path = self._walk(squares, state, plan, len(rows))
+            columns = state.columns[: state.progress.n_columns]
+            columns = columns[squares.status[columns] == ls.BASIS]
             rank, df = len(columns), len(rows) - len(columns)
             root = squares.work[:rank, squares.duals + columns].T
             beta = root @ squares.work[:rank, problem.width]
@@ -98,29 +91,30 @@ class NativeEngine:
             variance = rss / df if df else np.nan
             p_values = wald_p_values(problem, columns, beta, root, variance, df)
             fit = Fit(columns, beta, root, variance, rss, df, True, p_values)
-            selections.append(Selection(walk.order[: walk.counts[SIZE]].tolist(), fit, *path))
+            selections.append(Selection(state.order[: state.progress.n_terms].tolist(), fit, *path))
         return selections
 
     def _glm(
-        self, walk: Walk, factor: Floats, rows: Ints, plans: Sequence[Plan]
+        self, state: SearchState, gram_root: Floats, rows: Ints, plans: Sequence[Plan]
     ) -> list[Selection]:
         problem, selections = self.problem, []
         sample = newton_sample(problem, rows, min(problem.width, len(rows) + self._widest))
-        for plan in plans:
-            model = glm_model(problem, rows, sample, factor)
-            path = self._walk(model, walk, plan, len(rows))
-            columns = model.lists[CURRENT, : model.sizes[CURRENT]]
-            deviance = 2 * (model.loss[CURRENT] - sample.saturated_loss)
-            beta, converged = model.beta[CURRENT, columns], bool(model.converged[CURRENT])
-            fit = glm_fit(problem, rows, columns, beta, deviance, converged)
-            selections.append(Selection(walk.order[: walk.counts[SIZE]].tolist(), fit, *path))
+        for plan, model in zip(plans, glm_states(problem, rows, sample, gram_root), strict=False):
+            path = self._walk(model, state, plan, len(rows))
+            basis, beta, summary = model.current
+            columns, converged = basis[: summary.rank], bool(summary.converged)
+            deviance = 2 * (summary.loss - sample.saturated_loss)
+            fit = glm_fit(problem, rows, columns, beta[columns], deviance, converged)
+            selections.append(Selection(state.order[: state.progress.n_terms].tolist(), fit, *path))
         return selections
 
     def fit_full(self, counts: Ints) -> FullFits:
-        problem, factors = self.problem, self.factors(counts)
+        problem, gram_roots = self.problem, self.gram_roots(counts)
         columns = model_columns(problem, range(len(problem.design.terms)))
         full = FullFits.empty(len(counts), problem.width)
-        ls.fit_samples(self.workspace(factors), factors, columns, full.coefficients, full.roots)
+        ls.fit_samples(
+            self.workspace(gram_roots), gram_roots, columns, full.coefficients, full.roots
+        )
         if problem.family.is_linear:
             full.coefficients[:, : problem.fixed] += response_shift(problem)
             return full

@@ -6,33 +6,41 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.compiled import WORKSPACE_OPTIONS, as_int, tiny_kernel
+from pyrbridge.arrays import Bools, Ints
+from pyrbridge.compiled import WORKSPACE_OPTIONS, as_int, inlined, tiny_kernel
 from pyrbridge.frequentist.engines import glm_moves, linear_moves
 from pyrbridge.frequentist.engines.moves import NO_GAIN, TIE, Moves
 from pyrbridge.frequentist.plans import Scope
 from pyrbridge.glm.kernels.least_squares import LeastSquares
+from pyrbridge.glm.kernels.scalars import Scalars
 
-SIZE, WIDTH, STEPS, CLOCK, TERM = range(5)
 _ABSENT = np.iinfo(np.int64).max
-_DEGREE = 1 << 40
+_DEGREE = 1 << 40  # a sort key is degree * _DEGREE + time of arrival
 _AS_PART: Any = {**WORKSPACE_OPTIONS, "cache": False, "forceinline": True}  # of a calling kernel
 
 
-class Walk(NamedTuple):
+class _Progress(Scalars):
+    n_terms: int  # in the model
+    n_columns: int
+    steps: int  # taken so far; -1 until the first model is fitted
+    arrivals: int  # how many times a term has entered
+    last_moved: int  # a term, or -1 if no move helps
+    criterion: float
+
+
+class SearchState(NamedTuple):
     """Where a search of T terms and K columns stands."""
 
-    counts: Ints  # SIZE of `order`, WIDTH of `columns`, STEPS taken, a CLOCK, the last TERM moved
-    criterion: Floats  # (1,)
-    order: Ints  # the model's terms as R holds them: by degree, then by arrival
-    rank: Ints  # (T,) sorts `order`; _ABSENT for terms outside the model
-    columns: Ints
-    blocked: Bools  # (T,) scratch
-    yielded: Bools  # (K,) scratch
+    progress: _Progress
+    order: Ints  # (T,) starts with the model's terms as R holds them: by degree, then by arrival
+    sort_key: Ints  # (T,) sorts `order`; _ABSENT for terms outside the model
+    columns: Ints  # (K,) starts with the model's columns
+    blocked: Bools  # (T,) terms that cannot move without breaking marginality
+    redundant: Bools  # (K,) baseline columns that an earlier term spans
     moves: Moves
 
 
-def new_walk(scope: Scope) -> Walk:
+def new_search_state(scope: Scope) -> SearchState:
     terms, width = len(scope.keep), int(scope.first_column[-1])
 
     def ints(size: int) -> Ints:
@@ -40,7 +48,7 @@ def new_walk(scope: Scope) -> Walk:
 
     moves = Moves(ints(terms), ints(terms + 1), ints(width), np.zeros(terms), ints(terms))
     flags = np.zeros(terms, np.bool_), np.zeros(width, np.bool_)
-    return Walk(ints(5), np.zeros(1), ints(terms), ints(terms), ints(width), *flags, moves)
+    return SearchState(_Progress.zeros(), ints(terms), ints(terms), ints(width), *flags, moves)
 
 
 def _by_model(name: str) -> Callable[..., Any]:
@@ -63,98 +71,96 @@ _score_moves = _by_model("score_moves")
 
 
 @tiny_kernel
-def _mark_yielded(scope: Scope, walk: Walk) -> None:
-    """Mark the baseline columns that an earlier term makes redundant."""
+def _flag_redundant(scope: Scope, state: SearchState) -> None:
+    """Set `state.redundant` for the present order of the terms."""
     for pair in scope.yields:
-        walk.yielded[pair[0]] = False
+        state.redundant[pair[0]] = False
     for pair in scope.yields:
-        walk.yielded[pair[0]] |= walk.rank[pair[2]] < walk.rank[pair[1]]
+        column, own_term, other_term = pair[0], pair[1], pair[2]
+        state.redundant[column] |= state.sort_key[other_term] < state.sort_key[own_term]
 
 
 @tiny_kernel
-def _list_columns(scope: Scope, walk: Walk, term: int, out: Ints, size: int) -> int:
+def _list_columns(scope: Scope, state: SearchState, term: int, out: Ints, size: int) -> int:
+    """Append a term's columns, less the redundant, to `out[:size]`. Return the new size."""
     for column in range(scope.first_column[term], scope.first_column[term + 1]):
-        if not walk.yielded[column]:
+        if not state.redundant[column]:
             out[size] = column
             size += 1
     return size
 
 
 @tiny_kernel
-def _toggle(scope: Scope, walk: Walk, term: int) -> None:
-    order, size = walk.order, walk.counts[SIZE]
-    if walk.rank[term] == _ABSENT:
-        walk.rank[term] = scope.degree[term] * _DEGREE + walk.counts[CLOCK]
-        walk.counts[CLOCK] += 1
+def _toggle(scope: Scope, state: SearchState, term: int) -> None:
+    """Add the term to `state.order`, which stays sorted, or remove it if it is there."""
+    order, size = state.order, state.progress.n_terms
+    if state.sort_key[term] == _ABSENT:
+        state.sort_key[term] = scope.degree[term] * _DEGREE + state.progress.arrivals
+        state.progress.arrivals += 1
         place = size
-        while place > 0 and walk.rank[order[place - 1]] > walk.rank[term]:
+        while place > 0 and state.sort_key[order[place - 1]] > state.sort_key[term]:
             order[place] = order[place - 1]
             place -= 1
         order[place] = term
-        walk.counts[SIZE] += 1
+        state.progress.n_terms += 1
     else:
         for place in range(1, size):
-            if walk.rank[order[place]] > walk.rank[term]:
+            if state.sort_key[order[place]] > state.sort_key[term]:
                 order[place - 1] = order[place]
-        walk.rank[term] = _ABSENT
-        walk.counts[SIZE] -= 1
+        state.sort_key[term] = _ABSENT
+        state.progress.n_terms -= 1
 
 
 @tiny_kernel
-def _list_model(scope: Scope, walk: Walk) -> None:
-    _mark_yielded(scope, walk)
-    size = scope.first_column[0]
-    for term in walk.order[: walk.counts[SIZE]]:
-        size = _list_columns(scope, walk, term, walk.columns, size)
-    walk.counts[WIDTH] = size
-
-
-@tiny_kernel
-def begin(scope: Scope, walk: Walk, start: Bools) -> None:
+def begin(scope: Scope, state: SearchState, start: Bools) -> None:
     """Stand before the model of the `start` terms. The first step only fits it."""
-    walk.counts[:] = 0
-    walk.counts[STEPS], walk.criterion[0] = -1, np.inf
-    walk.rank[:] = _ABSENT
+    progress = state.progress
+    progress.n_terms = progress.arrivals = 0
+    progress.steps, progress.criterion = -1, np.inf
+    state.sort_key[:] = _ABSENT
     for term in range(len(start)):
         if start[term]:
-            _toggle(scope, walk, term)
+            _toggle(scope, state, term)
 
 
 @tiny_kernel
-def _list_moves(scope: Scope, walk: Walk, drop: bool, add: bool) -> tuple[int, int]:
+def _list_moves(scope: Scope, state: SearchState, drop: bool, add: bool) -> tuple[int, int]:
     """List the moves that respect marginality. Return the number of drops, and of all."""
-    moves, rank, count = walk.moves, walk.rank, as_int(0)
-    walk.blocked[:] = False
+    moves, sort_key, count = state.moves, state.sort_key, as_int(0)
+    state.blocked[:] = False
     for pair in scope.margins:
         outer, inner = pair[0], pair[1]
-        walk.blocked[inner] |= rank[outer] != _ABSENT
-        walk.blocked[outer] |= rank[inner] == _ABSENT
-    for term in walk.order[: walk.counts[SIZE] if drop else 0]:
-        if not (walk.blocked[term] or scope.keep[term]):
+        state.blocked[inner] |= sort_key[outer] != _ABSENT
+        state.blocked[outer] |= sort_key[inner] == _ABSENT
+    for term in state.order[: state.progress.n_terms if drop else 0]:
+        if not (state.blocked[term] or scope.keep[term]):
             moves.term[count] = term
             count += 1
             moves.start[count] = _list_columns(
-                scope, walk, term, moves.columns, moves.start[count - 1]
+                scope, state, term, moves.columns, moves.start[count - 1]
             )
     drops = count
-    for term in range(len(rank) if add else 0):
-        if rank[term] == _ABSENT and not walk.blocked[term]:
+    for term in range(len(sort_key) if add else 0):
+        if sort_key[term] == _ABSENT and not state.blocked[term]:
             moves.term[count] = term
             count += 1
     # R codes the candidates as if all were added at once.
     for i in range(drops, count):
-        rank[moves.term[i]] = scope.degree[moves.term[i]] * _DEGREE + walk.counts[CLOCK] + i
-    _mark_yielded(scope, walk)
+        sort_key[moves.term[i]] = (
+            scope.degree[moves.term[i]] * _DEGREE + state.progress.arrivals + i
+        )
+    _flag_redundant(scope, state)
     for i in range(drops, count):
         moves.start[i + 1] = _list_columns(
-            scope, walk, moves.term[i], moves.columns, moves.start[i]
+            scope, state, moves.term[i], moves.columns, moves.start[i]
         )
-        rank[moves.term[i]] = _ABSENT
+        sort_key[moves.term[i]] = _ABSENT
     return drops, count
 
 
-@tiny_kernel
+@inlined
 def _best_move(moves: Moves, drops: int, count: int) -> int:
+    """The term whose move lowers the criterion most, or -1 if none lowers it."""
     for i in range(drops - 1, -1, -1):
         if moves.df[i] == 0:  # the last term that does nothing goes first
             return moves.term[i]
@@ -165,22 +171,40 @@ def _best_move(moves: Moves, drops: int, count: int) -> int:
     return chosen
 
 
+@tiny_kernel
+def _advance(scope: Scope, state: SearchState, drops: int, count: int) -> bool:
+    """Make the best of the scored moves, or none before the first fit, and list the model's
+    columns. Return False if no move helps."""
+    progress = state.progress
+    if progress.steps >= 0:
+        progress.last_moved = _best_move(state.moves, drops, count)
+        if progress.last_moved < 0:
+            return False
+        _toggle(scope, state, progress.last_moved)
+    progress.steps += 1
+    _flag_redundant(scope, state)
+    size = scope.first_column[0]  # an intercept is column 0, and is listed from the start
+    for term in state.order[: progress.n_terms]:
+        size = _list_columns(scope, state, term, state.columns, size)
+    progress.n_columns = size
+    return True
+
+
 @register_jitable(**_AS_PART)
-def take_step(model: Any, scope: Scope, walk: Walk, penalty: float, drop: bool, add: bool) -> bool:
+def take_step(
+    model: Any, scope: Scope, state: SearchState, penalty: float, drop: bool, add: bool
+) -> bool:
     """Make the best move, if any helps, and return whether the search goes on.
 
     Like R, it stops after a move that promised a gain but whose refit shows none. This runs as
     Python, and also as part of the linear replicate loop's kernel.
     """
-    before = walk.criterion[0]
-    if walk.counts[STEPS] >= 0:
-        drops, count = _list_moves(scope, walk, drop, add)
-        _score_moves(model, walk.moves, drops, count, penalty)
-        walk.counts[TERM] = _best_move(walk.moves, drops, count)
-        if walk.counts[TERM] < 0:
-            return False
-        _toggle(scope, walk, walk.counts[TERM])
-    walk.counts[STEPS] += 1
-    _list_model(scope, walk)
-    walk.criterion[0] = _refit(model, walk.columns[: walk.counts[WIDTH]], penalty)
-    return walk.criterion[0] < before + NO_GAIN
+    progress, drops, count = state.progress, as_int(0), as_int(0)
+    if progress.steps >= 0:
+        drops, count = _list_moves(scope, state, drop, add)
+        _score_moves(model, state.moves, drops, count, penalty)
+    if not _advance(scope, state, drops, count):
+        return False
+    before, after = progress.criterion, _refit(model, state.columns[: progress.n_columns], penalty)
+    progress.criterion = after
+    return after < before + NO_GAIN

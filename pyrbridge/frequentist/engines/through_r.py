@@ -12,27 +12,19 @@ from pyrbridge.frequentist.plans import Plan, model_columns
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_count, check_number
-from pyrbridge.r.transport.bridge import r_versions, run_script
+from pyrbridge.r.packages.step import StepCall, StepPath, run_fits, run_searches
+from pyrbridge.r.transport.bridge import r_versions
 
 
 class REngine:
     def __init__(self, problem: Problem, keep: Bools, control: Mapping[str, Any] | None) -> None:
-        self.problem, self._keep = problem, np.flatnonzero(keep) + 1
+        self.problem, self._keep = problem, np.flatnonzero(keep)
         control = dict(control or {})
         if unknown := control.keys() - {"epsilon", "maxit"}:
             raise InputError(f"control has {listing(unknown)}. It takes 'epsilon' and 'maxit'.")
         check_number("control['epsilon']", control.get("epsilon", 1))
         check_count("control['maxit']", control.get("maxit", 1))
-        design = problem.design
-        self._response = {
-            "family": problem.family.name,
-            "link": problem.family.link.name,
-            "y": design.y,
-            "trials": design.trials,
-            "weights": design.weights,
-            "offset": design.offset,
-            "control": control or None,
-        }
+        self._control = control
 
     def versions(self) -> dict[str, str]:
         return r_versions()
@@ -41,19 +33,14 @@ class REngine:
         samples = [rows_of(count) for count in counts]
         jobs = [(s, plan) for s, own in enumerate(plans) for plan in own]
         paths = self._paths(samples, jobs)
-        ends = [(s, path) for (s, _), path in zip(jobs, paths, strict=True) if "error" not in path]
+        ends = [(s, path) for (s, _), path in zip(jobs, paths, strict=True) if not path.failure]
         fits = iter(
-            self._fits(samples, [(s, model_columns(self.problem, p["terms"])) for s, p in ends])
+            self._fits(samples, [(s, model_columns(self.problem, p.terms)) for s, p in ends])
         )
         selections: list[list[Selection]] = [[] for _ in plans]
         for (s, _), path in zip(jobs, paths, strict=True):
-            if "error" in path:
-                selection = Selection(
-                    [], Fit.failed(self.problem, f"R: {path['error'][0]}"), [], []
-                )
-            else:
-                selection = Selection(path["terms"], next(fits), path["moved"], path["criteria"])
-            selections[s].append(selection)
+            fit = Fit.failed(self.problem, path.failure) if path.failure else next(fits)
+            selections[s].append(Selection(path.terms, fit, path.moved, path.criteria))
         return selections
 
     def fit_full(self, counts: Ints) -> FullFits:
@@ -72,66 +59,24 @@ class REngine:
         models = [(0, fit.columns[owner != term]) for term in terms]
         return [smaller.deviance for smaller in self._fits([rows_of(counts)], models)]
 
-    def _paths(self, samples: list[Ints], jobs: list[tuple[int, Plan]]) -> list[dict[str, Any]]:
-        paths: list[dict[str, Any]] = [
-            {"terms": np.flatnonzero(plan.start).tolist(), "moved": [], "criteria": []}
-            for _, plan in jobs
-        ]
-        searches = {
-            position: {
-                "sample": s + 1,
-                "start": np.flatnonzero(plan.start) + 1,
-                "direction": ("both" if plan.add else "backward") if plan.drop else "forward",
-                "k": plan.penalty(len(samples[s])),
-                "steps": plan.max_steps,
-            }
+    def _paths(self, samples: list[Ints], jobs: list[tuple[int, Plan]]) -> list[StepPath]:
+        """A plan that allows no move stays at its start, with no call of `step`."""
+        paths = [StepPath(np.flatnonzero(plan.start).tolist(), [], []) for _, plan in jobs]
+        calls = {
+            position: StepCall(
+                sample=s,
+                start=np.flatnonzero(plan.start),
+                direction=("both" if plan.add else "backward") if plan.drop else "forward",
+                k=plan.penalty(len(samples[s])),
+                steps=plan.max_steps,
+            )
             for position, (s, plan) in enumerate(jobs)
             if plan.drop or plan.add
         }
-        if searches:
-            design = self.problem.design
-            found = run_script(
-                "step",
-                "run_searches",
-                model={**design.r_model(), "intercept": design.intercept, "keep": self._keep},
-                response=self._response,
-                samples=[rows + 1 for rows in samples],
-                searches=list(searches.values()),
-            )
-            for position, path in zip(searches, found, strict=True):
-                paths[position] = (
-                    path if "error" in path else {k: v.tolist() for k, v in path.items()}
-                )
+        found = run_searches(self.problem, samples, list(calls.values()), self._keep, self._control)
+        for position, path in zip(calls, found, strict=True):
+            paths[position] = path
         return paths
 
     def _fits(self, samples: list[Ints], models: list[tuple[int, Ints]]) -> list[Fit]:
-        problem = self.problem
-        if not models:
-            return []
-        found = run_script(
-            "step",
-            "run_fits",
-            pool=problem.gather(np.arange(len(problem.y))).T,
-            owner=problem.owner + 1,
-            n_terms=len(problem.design.terms),
-            response=self._response,
-            samples=[rows + 1 for rows in samples],
-            models=[{"sample": s + 1, "columns": columns + 1} for s, columns in models],
-        )
-        return [self._as_fit(fit) for fit in found]
-
-    def _as_fit(self, fit: dict[str, Any]) -> Fit:
-        if "error" in fit:
-            return Fit.failed(self.problem, f"R: {fit['error'][0]}")
-        dispersion, deviance, df, converged, blown_up = fit["figures"].tolist()
-        return Fit(
-            columns=fit["columns"].astype(np.int64) - 1,
-            coefficients=fit["coefficients"],
-            root=fit["root"],
-            dispersion=dispersion,
-            deviance=deviance,
-            residual_df=int(df),
-            converged=bool(converged),
-            p_values=fit["p_values"],
-            failure="R's glm blew up, to a deviance above the null model's" if blown_up else "",
-        )
+        return run_fits(self.problem, samples, models, self._control)

@@ -22,6 +22,7 @@ def triangle(matrix: Floats) -> Floats:
 
 @tiny_kernel
 def dot(a: Floats, b: Floats) -> float:
+    """The inner product of `a` (m,) with the first m entries of `b`."""
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -30,13 +31,14 @@ def dot(a: Floats, b: Floats) -> float:
 
 @workspace_kernel
 def copy(source: Floats, target: Floats) -> None:
+    """Overwrite the first m entries of `target` with `source` (m,)."""
     for i in range(len(source)):
         target[i] = source[i]
 
 
 @workspace_kernel
 def combine(x: Floats, columns: Ints, coefficients: Floats, out: Floats) -> None:
-    """out[n] = sum over a of coefficients[a] * x[columns[a]]."""
+    """out (n,) = sum over a of coefficients[a] * x[columns[a]], for `x` (K, n)."""
     out[:] = 0.0
     whole = len(columns) // 4 * 4
     for a in range(0, whole, 4):
@@ -120,7 +122,8 @@ def cholesky(matrix: Floats, size: int) -> float:
 
 @workspace_kernel
 def solve(lower: Floats, values: Floats) -> None:
-    """Replace `values` by the solution of L L' z = values."""
+    """Replace `values` (m,) by the solution of L L' z = values, by forward and back substitution.
+    L is the leading (m, m) triangle of `lower`."""
     for a in range(len(values)):
         values[a] = (values[a] - dot(values[:a], lower[a])) / lower[a, a]
     for a in range(len(values) - 1, -1, -1):
@@ -132,7 +135,8 @@ def solve(lower: Floats, values: Floats) -> None:
 
 @workspace_kernel
 def extend_basis(vectors: Floats, count: int, size: int, least: float) -> bool:
-    """Make vector `count` orthonormal to those before it, unless too little of it is new."""
+    """Make `vectors[count, :size]` orthonormal to the rows before it, by Gram-Schmidt. Return
+    False if the squared length of its new part is at most `least`."""
     new = vectors[count][:size]
     for a in range(2 * count):  # twice over is enough to be orthogonal to rounding
         old = vectors[a % count]

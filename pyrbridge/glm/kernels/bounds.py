@@ -8,6 +8,8 @@ columns. For a convex loss, duality then gives
 
 where u = |d| times the row's `curvature_decay` on that side, provided that u <= 1. No row's loss
 is negative, so a row with u > 1 can be left out and the step solved again.
+
+Shapes are those of `Newton`: n rows, K columns in all, and at most c in a model.
 """
 
 import math
@@ -15,154 +17,181 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrbridge.arrays import Floats, Ints
+from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import as_int, workspace_kernel
-from pyrbridge.families import CLOGLOG, LOGIT
 from pyrbridge.glm.kernels.algebra import add_gram, cholesky, combine, copy, dot, solve
-from pyrbridge.glm.kernels.likelihood import CURVE, LOSS, SLOPE, curvature_decay
+from pyrbridge.glm.kernels.likelihood import curvature_decay
 from pyrbridge.glm.kernels.newton import Newton
-
-_DOWN, _UP, _KEPT = 3, 4, 5
+from pyrbridge.glm.kernels.scalars import Scalars
 
 # Rows this near a perfect fit at infinity add nothing to a bound, and often have u > 1.
 _NEGLIGIBLE_LOSS = 1e-4
 _ROUNDS = 4
 
 
-class Anchor(NamedTuple):
-    """The quadratic model of the loss at a fit, and scratch for steps away from it."""
+class Expansion(NamedTuple):
+    """The second-order Taylor expansion of the loss at one point."""
 
-    rows: Floats  # (6, n): loss, slope, curvature, the two decay rates, and which rows count
-    hessian: Floats  # (c + 2, c + 2)
-    gradient: Floats
-    reduced: Floats  # the Hessian, with the gradient as a last row, less the rows left out
-    step: Floats
-    free: Ints  # the step's free coordinates; the last entry counts them
+    loss: Floats  # (n,) f, weighted
+    slope: Floats  # (n,) g
+    curvature: Floats  # (n,) h
+    decay_down: Floats  # (n,) `curvature_decay` as the predictor falls
+    decay_up: Floats  # (n,) and as it rises
+    gradient: Floats  # (c,)
+    hessian: Floats  # (c + 2, c + 2), its lower triangle
 
 
-def anchor_workspace(s: Newton) -> Anchor:
-    size = s.vectors.shape[1]
-    square = np.zeros((2, size + 2, size + 2))
-    return Anchor(
-        np.empty((6, len(s.y))),
-        square[0],
-        np.zeros(size),
-        square[1],
-        np.zeros(size),
-        np.zeros(size + 1, np.int64),
+class _StepCounts(Scalars):
+    n_free: int
+
+
+class Step(NamedTuple):
+    """A Newton step away from an `Expansion`, in which some coefficients are forced to zero."""
+
+    change: Floats  # (c,) of the coefficients
+    free: Ints  # (c,) the positions in `change` that are not forced
+    counts: _StepCounts
+    eta_change: Floats  # (n,) d
+    included: Floats  # (n,) 1 for a row that counts, 0 for one left out
+    system: Floats  # (c + 2, c + 2) the included rows' Hessian, and their gradient as a last row
+    lower: Floats  # (c + 2, c + 2) the Cholesky factor of its free part
+    scratch: Floats  # (c,)
+
+
+def expansion_workspace(sample: Newton) -> Expansion:
+    rows = (np.empty_like(sample.y) for _ in range(5))
+    return Expansion._make([*rows, np.zeros_like(sample.step), np.zeros(sample.hessian.shape)])
+
+
+def step_workspace(sample: Newton) -> Step:
+    capacity = len(sample.step)
+    return Step(
+        change=np.zeros(capacity),
+        free=np.zeros(capacity, np.int64),
+        counts=_StepCounts.zeros(),
+        eta_change=np.empty_like(sample.y),
+        included=np.empty_like(sample.y),
+        system=np.zeros(sample.hessian.shape),
+        lower=np.zeros(sample.hessian.shape),
+        scratch=np.zeros(capacity),
     )
 
 
 @workspace_kernel
-def _extend(s: Newton, anchor: Anchor, columns: Ints, first: int) -> None:
+def add_columns(x: Floats, panel: Floats, expansion: Expansion, columns: Ints, first: int) -> None:
+    """Extend the gradient X'g and the Hessian X' diag(h) X to `columns[first:]` of `x` (K, n).
+    `panel` is `add_gram`'s scratch."""
+    _, slope, curvature, _, _, gradient, hessian = expansion
     for a in range(first, len(columns)):
-        anchor.hessian[a][: a + 1] = 0.0
-        anchor.gradient[a] = dot(s.x[columns[a]], anchor.rows[SLOPE])
-    add_gram(s.x, anchor.rows[CURVE], columns, first, s.panel, anchor.hessian)
+        hessian[a][: a + 1] = 0.0
+        gradient[a] = dot(x[columns[a]], slope)
+    add_gram(x, curvature, columns, first, panel, hessian)
 
 
 @workspace_kernel
-def set_anchor(s: Newton, anchor: Anchor, columns: Ints) -> None:
-    """Anchor at the point that `s` is at, a fit on `columns`."""
-    binomial = LOGIT <= s.code <= CLOGLOG
-    for i in range(len(s.y)):
-        anchor.rows[:, i] = 0.0
-        if s.rows[LOSS, i] > _NEGLIGIBLE_LOSS or not (binomial or s.y[i] == 0):
-            slope, curve = s.rows[SLOPE, i], s.rows[CURVE, i]
-            anchor.rows[LOSS, i] = s.weights[i] * s.rows[LOSS, i]
-            anchor.rows[SLOPE, i], anchor.rows[CURVE, i] = slope, curve
-            anchor.rows[_DOWN, i], anchor.rows[_UP, i] = curvature_decay(
-                s.code, s.eta[0, i], s.y[i], s.weights[i], slope, curve
-            )
-    _extend(s, anchor, columns, as_int(0))
+def expand_loss(sample: Newton, expansion: Expansion, columns: Ints) -> None:
+    """Expand the loss in `columns`, at the point that `sample` is at."""
+    loss, slope, curvature, down, up, _, _ = expansion
+    code, y, weights, eta, rows = sample.code, sample.y, sample.weights, sample.eta, sample.rows
+    lowest, highest = sample.mean_range
+    for i in range(len(y)):
+        loss[i] = slope[i] = curvature[i] = down[i] = up[i] = 0.0
+        if rows.loss[i] > _NEGLIGIBLE_LOSS or lowest < y[i] < highest:
+            loss[i] = weights[i] * rows.loss[i]
+            slope[i], curvature[i] = rows.slope[i], rows.curvature[i]
+            down[i], up[i] = curvature_decay(code, eta[i], y[i], weights[i], slope[i], curvature[i])
+    add_columns(sample.x, sample.panel, expansion, columns, as_int(0))
 
 
 @workspace_kernel
-def _solve_step(s: Newton, anchor: Anchor, size: int, n_free: int) -> bool:
-    """Complete `anchor.step`, whose entries outside `anchor.free` are given."""
-    reduced, step, values = anchor.reduced, anchor.step, s.vectors[0][:n_free]
-    free = anchor.free[:n_free]
+def _solve_step(step: Step, size: int) -> bool:
+    """Fill in the free part F of `step.change` from the forced part Z, by solving
+    H[F, F] change[F] = -gradient[F] - H[F, Z] change[Z]. False if H[F, F] is indefinite."""
+    system, lower, change, n_free = step.system, step.lower, step.change, step.counts.n_free
+    free, values = step.free[:n_free], step.scratch[:n_free]
     for a in free:
-        step[a] = 0.0
+        change[a] = 0.0
     for p in range(n_free):
-        values[p] = -reduced[size, free[p]]
+        values[p] = -system[size, free[p]]
         for q in range(p + 1):
-            s.hessian[p, q] = reduced[free[p], free[q]]
+            lower[p, q] = system[free[p], free[q]]
     for b in range(size):
-        if step[b] != 0.0:
+        if change[b] != 0.0:
             for p in range(n_free):
-                values[p] -= reduced[max(free[p], b), min(free[p], b)] * step[b]
-    if cholesky(s.hessian, n_free) < 0:
+                values[p] -= system[max(free[p], b), min(free[p], b)] * change[b]
+    if cholesky(lower, n_free) < 0:
         return False
-    solve(s.hessian, values)
+    solve(lower, values)
     for p in range(n_free):
-        step[free[p]] = values[p]
+        change[free[p]] = values[p]
     return True
 
 
 @workspace_kernel
 def step_towards(
-    s: Newton, anchor: Anchor, columns: Ints, anchored: int, wanted: Ints, beta: Floats
+    expansion: Expansion, step: Step, columns: Ints, wanted: Bools, beta: Floats
 ) -> bool:
-    """Put in `anchor.step` the Newton step from `beta` to the model of the `wanted` columns.
+    """Make `step` the Newton step from `beta` (K,) to the model of the `wanted` (K,) columns.
 
-    `columns` starts with the `anchored` ones and goes on with those that enter. `wanted` marks
-    pool columns with 1. Returns False where the quadratic model has no minimum.
+    The expansion covers `columns`, which are those of both models. Returns False where it has no
+    minimum.
     """
-    size, n_free = len(columns), as_int(0)
-    _extend(s, anchor, columns, anchored)
+    hessian, system, change, free = expansion.hessian, step.system, step.change, step.free
+    size, n_free = len(columns), 0
     for a in range(size):
-        copy(anchor.hessian[a][: a + 1], anchor.reduced[a])
-        anchor.step[a] = -beta[columns[a]]
-        if wanted[columns[a]] == 1:
-            anchor.free[n_free] = a
+        copy(hessian[a][: a + 1], system[a])
+        change[a] = -beta[columns[a]]
+        if wanted[columns[a]]:
+            free[n_free] = a
             n_free += 1
-    copy(anchor.gradient[:size], anchor.reduced[size])
-    anchor.free[-1] = n_free
-    return _solve_step(s, anchor, size, n_free)
+    copy(expansion.gradient[:size], system[size])
+    step.counts.n_free = n_free
+    return _solve_step(step, size)
 
 
 @workspace_kernel
-def _dual_value(rows: Floats, shift: Floats) -> tuple[float, int]:
-    loss, slope, curve = rows[LOSS], rows[SLOPE], rows[CURVE]
-    down, up, kept = rows[_DOWN], rows[_UP], rows[_KEPT]
+def _dual_value(expansion: Expansion, eta_change: Floats, included: Floats) -> tuple[float, int]:
+    """The module's sum over the `included` (n,) rows, and how many of them have u > 1."""
+    f, g, h, down, up, _, _ = expansion
     total, beyond = 0.0, 0
-    for i in range(len(shift)):
-        d = shift[i]
-        u = kept[i] * max(d * up[i], -d * down[i])
+    for i in range(len(eta_change)):
+        d = eta_change[i]
+        u = included[i] * max(d * up[i], -d * down[i])
         beyond += u > 1.0
-        total += kept[i] * (loss[i] + d * (slope[i] + curve[i] * d * (0.5 - u * (1 / 6 + u / 3))))
+        total += included[i] * (f[i] + d * (g[i] + h[i] * d * (0.5 - u * (1 / 6 + u / 3))))
     return total, beyond
 
 
 @workspace_kernel
-def lower_bound(s: Newton, anchor: Anchor, columns: Ints) -> float:
-    """The bound for the step of the last `step_towards`; minus infinity if none was found.
+def lower_bound(x: Floats, expansion: Expansion, step: Step, columns: Ints) -> float:
+    """The bound for the last `step_towards`, on `x` (K, n); minus infinity if none was found.
 
-    For cauchit, whose loss is not convex, this is only the quadratic model's estimate.
+    For a loss that is not convex, this is only the expansion's estimate.
     """
-    size, rows, shift, x_i = len(columns), anchor.rows, s.eta[1], s.vectors[1]
-    rows[_KEPT][:] = 1.0
-    for _ in range(_ROUNDS):
-        combine(s.x, columns, anchor.step, shift)
-        total, beyond = _dual_value(rows, shift)
+    _, slope, curvature, down, up, _, hessian = expansion
+    change, _, _, d, included, system, _, x_i = step
+    size = len(columns)
+    included[:] = 1.0
+    for _round in range(_ROUNDS):
+        combine(x, columns, change, d)
+        total, beyond = _dual_value(expansion, d, included)
         if beyond == 0:
             # The solve leaves t orthogonal to the columns only to rounding.
-            spread = 0.0
+            squared_length = 0.0
             for a in range(size):
-                spread += abs(anchor.hessian[a, a]) * anchor.step[a] ** 2
-            return total - 1e-12 * size * spread - 1e-11 * abs(total)
-        if 4 * beyond > len(shift):
+                squared_length += abs(hessian[a, a]) * change[a] ** 2
+            return total - 1e-12 * size * squared_length - 1e-11 * abs(total)
+        if 4 * beyond > len(d):
             break
-        for i in range(len(shift)):
-            if rows[_KEPT, i] * max(shift[i] * rows[_UP, i], -shift[i] * rows[_DOWN, i]) > 0.9:
-                rows[_KEPT, i] = 0.0
+        for i in range(len(d)):
+            if included[i] * max(d[i] * up[i], -d[i] * down[i]) > 0.9:
+                included[i] = 0.0
                 for a in range(size):
-                    x_i[a] = s.x[columns[a], i]
-                    anchor.reduced[size, a] -= rows[SLOPE, i] * x_i[a]
-                    row, entry = anchor.reduced[a], rows[CURVE, i] * x_i[a]
+                    x_i[a] = x[columns[a], i]
+                    system[size, a] -= slope[i] * x_i[a]
+                    row, entry = system[a], curvature[i] * x_i[a]
                     for b in range(a + 1):
                         row[b] -= entry * x_i[b]
-        if not _solve_step(s, anchor, size, anchor.free[-1]):
+        if not _solve_step(step, size):
             break
     return -math.inf

@@ -1,12 +1,17 @@
 """Each row's loss (half its deviance) and the loss's derivatives in the linear predictor.
 
 Binomial rows are all successes or all failures: a row with both is split in two beforehand.
+This is the only kernel module that tells the families' codes apart. A new code needs a branch in
+`evaluate_rows` and `curvature_decay` and, if it has a dispersion, in the two kernels after them.
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from pyrbridge.arrays import Floats
-from pyrbridge.compiled import workspace_kernel
+from pyrbridge.compiled import tiny_kernel, workspace_kernel
 from pyrbridge.families import (
     CAUCHIT,
     CLOGLOG,
@@ -17,13 +22,20 @@ from pyrbridge.families import (
     PROBIT,
 )
 
-LOSS, SLOPE, CURVE = range(3)
+_Row = tuple[float, float, float]  # one row's loss, slope and curvature
 
-_Row = tuple[float, float, float]
+
+class RowLosses(NamedTuple):
+    """The loss of each of n rows, and its first two derivatives."""
+
+    loss: Floats  # at weight one
+    slope: Floats  # weighted
+    curvature: Floats  # weighted
 
 
 @workspace_kernel
 def _logit(margin: float) -> _Row:
+    """-log expit(margin). The margin is the predictor, negated for a failure."""
     small = math.exp(-min(abs(margin), 300.0))
     likely = 1.0 / (1.0 + small)
     miss = small * likely if margin > 0 else likely
@@ -32,6 +44,7 @@ def _logit(margin: float) -> _Row:
 
 @workspace_kernel
 def _probit(margin: float) -> _Row:
+    """-log Phi(margin), whose slope is minus the inverse Mills ratio."""
     margin = min(margin, 25.0)
     log_density = -0.5 * (margin * margin + math.log(2 * math.pi))
     if margin < -30.0:  # erfc is about to underflow; use the series of the Mills ratio
@@ -46,6 +59,7 @@ def _probit(margin: float) -> _Row:
 
 @workspace_kernel
 def _cauchit(margin: float) -> _Row:
+    """-log(1/2 + atan(margin) / pi), which is not convex."""
     # The tail is taken through the reciprocal, where it does not cancel.
     tail = math.atan(1.0 / abs(margin)) / math.pi
     hit = 1.0 - tail if margin > 0 else tail
@@ -56,7 +70,8 @@ def _cauchit(margin: float) -> _Row:
 
 @workspace_kernel
 def _cloglog(eta: float, success: bool) -> _Row:
-    rate = math.exp(max(eta, -300.0))
+    """-log(1 - exp(-rate)) for a success, and the rate exp(eta) for a failure."""
+    rate = np.exp(max(eta, -300.0))
     if not success:
         return rate, rate, rate
     if rate < 1e-5:
@@ -69,43 +84,45 @@ def _cloglog(eta: float, success: bool) -> _Row:
 
 @workspace_kernel
 def evaluate_rows(
-    code: int, eta: Floats, y: Floats, log_y: Floats, weights: Floats, out: Floats
+    code: int, eta: Floats, y: Floats, log_y: Floats, weights: Floats, out: RowLosses
 ) -> float:
-    """Fill out[LOSS] at weight one, and out[SLOPE] and out[CURVE] weighted. Return the total
-    loss, which is infinite where `eta` is out of the family's range."""
+    """Fill `out` at the predictor `eta`; all arrays are (n,). Return the weighted total loss,
+    which is infinite where `eta` is out of the family's range."""
     total = 0.0
     for i in range(len(eta)):
         if code == CLOGLOG:
-            loss, slope, curve = _cloglog(eta[i], y[i] > 0)
+            loss, slope, curvature = _cloglog(eta[i], y[i] > 0)
         elif code == POISSON:
-            curve = math.exp(max(eta[i], -300.0))
-            loss, slope = curve - y[i] - y[i] * (eta[i] - log_y[i]), curve - y[i]
+            curvature = np.exp(max(eta[i], -300.0))
+            loss, slope = curvature - y[i] - y[i] * (eta[i] - log_y[i]), curvature - y[i]
         elif code == GAMMA_LOG:
-            curve = math.exp(log_y[i] - eta[i])
-            loss, slope = curve - 1.0 - (log_y[i] - eta[i]), 1.0 - curve
+            curvature = np.exp(log_y[i] - eta[i])
+            loss, slope = curvature - 1.0 - (log_y[i] - eta[i]), 1.0 - curvature
         elif code == GAMMA_INVERSE:
             ratio = y[i] * eta[i]
             loss = ratio - 1.0 - math.log(ratio) if ratio > 0 else math.inf
-            slope, curve = y[i] - 1.0 / eta[i], 1.0 / eta[i] ** 2
+            slope, curvature = y[i] - 1.0 / eta[i], 1.0 / eta[i] ** 2
         else:
             sign = 2.0 * y[i] - 1.0
             if code == LOGIT:
-                loss, slope, curve = _logit(sign * eta[i])
+                loss, slope, curvature = _logit(sign * eta[i])
             elif code == PROBIT:
-                loss, slope, curve = _probit(sign * eta[i])
+                loss, slope, curvature = _probit(sign * eta[i])
+            elif code == CAUCHIT:
+                loss, slope, curvature = _cauchit(sign * eta[i])
             else:
-                loss, slope, curve = _cauchit(sign * eta[i])
+                raise NotImplementedError("evaluate_rows has no branch for this family.")
             slope *= sign
-        out[LOSS, i] = loss
-        out[SLOPE, i] = weights[i] * slope
-        out[CURVE, i] = weights[i] * curve
+        out.loss[i] = loss
+        out.slope[i] = weights[i] * slope
+        out.curvature[i] = weights[i] * curvature
         total += weights[i] * loss
     return total if total == total else math.inf
 
 
 @workspace_kernel
 def curvature_decay(
-    code: int, eta: float, y: float, weight: float, slope: float, curve: float
+    code: int, eta: float, y: float, weight: float, slope: float, curvature: float
 ) -> tuple[float, float]:
     """Rates (downward, upward) that bound how fast a row's loss flattens as `eta` moves.
 
@@ -120,9 +137,33 @@ def curvature_decay(
         return 0.0, 2.0 / eta
     if code == CAUCHIT:
         return 0.0, 0.0
-    better, worse = curve / abs(slope), 0.0
     if code == LOGIT:
         worse = abs(slope) / weight
-    elif code == CLOGLOG and y > 0:
-        worse = 1.0
+    elif code == CLOGLOG:
+        worse = 1.0 if y > 0 else 0.0
+    elif code == PROBIT:
+        worse = 0.0
+    else:
+        raise NotImplementedError("curvature_decay has no branch for this family.")
+    better = curvature / abs(slope)
     return (worse, better) if y > 0 else (better, worse)
+
+
+@tiny_kernel
+def pearson_scale(code: int, eta: float) -> float:
+    """sqrt(variance) / |d mean / d eta|, which turns a row's slope into its Pearson residual."""
+    if code == GAMMA_INVERSE:
+        return eta
+    if code == GAMMA_LOG:
+        return 1.0
+    raise NotImplementedError("pearson_scale has no branch for this family.")
+
+
+@tiny_kernel
+def profile_deviance(code: int, loss: float, total_weight: float) -> float:
+    """-2 log likelihood, less the constant of `Family.aic_terms`, with the dispersion set as in
+    R's AIC: to the deviance over the total weight."""
+    if code in (GAMMA_INVERSE, GAMMA_LOG):
+        shape = total_weight / (2 * loss)
+        return total_weight * (1 + 2 * (math.lgamma(shape) + shape * (1 - math.log(shape))))
+    raise NotImplementedError("profile_deviance has no branch for this family.")

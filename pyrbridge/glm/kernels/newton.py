@@ -8,9 +8,9 @@ from scipy import special
 
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import as_int, inlined, workspace_kernel
-from pyrbridge.families import CAUCHIT
+from pyrbridge.families import Family
 from pyrbridge.glm.kernels.algebra import BLOCK, add_gram, cholesky, combine, copy, dot, solve
-from pyrbridge.glm.kernels.likelihood import CURVE, SLOPE, evaluate_rows
+from pyrbridge.glm.kernels.likelihood import RowLosses, evaluate_rows
 from pyrbridge.glm.problem import Problem
 
 MAX_ITERATIONS = 200
@@ -19,7 +19,9 @@ MAX_ITERATIONS = 200
 class Newton(NamedTuple):
     """A sample of n rows and K columns, with scratch for fits of up to c columns."""
 
-    code: int
+    code: int  # this and the next two are the `Family`'s
+    convex: bool
+    mean_range: tuple[float, float]
     x: Floats  # (K, n)
     y: Floats
     log_y: Floats  # 0 where y is 0
@@ -29,11 +31,14 @@ class Newton(NamedTuple):
     null_loss: float  # the loss there
     saturated_loss: float  # the deviance is 2 * (loss - saturated_loss)
     tolerance: float  # a gain in loss that is of no account
-    eta: Floats  # (3, n): the fit's predictor, a direction, a trial point
-    rows: Floats  # (3, n): `evaluate_rows` at the last point tried
-    hessian: Floats  # (c + 2, c + 2)
-    vectors: Floats  # (2, c)
-    panel: Floats
+    eta: Floats  # (n,) the fit's predictor
+    direction: Floats  # (n,) how `step` changes it
+    trial_eta: Floats  # (n,) the line search's last point
+    rows: RowLosses  # at the last point tried
+    hessian: Floats  # (c + 2, c + 2); after a fit, the Cholesky factor of the last one formed
+    step: Floats  # (c,) in the order of the model's columns
+    gradient: Floats  # (c,)
+    panel: Floats  # scratch for `add_gram`
 
 
 def newton_sample(problem: Problem, rows: Ints, capacity: int | None = None) -> Newton:
@@ -47,12 +52,14 @@ def newton_sample(problem: Problem, rows: Ints, capacity: int | None = None) -> 
         y = np.concatenate([np.ceil(y), np.zeros(mixed.sum())])
     offset, n = problem.offset[rows], len(rows)
     log_y = np.log(y, out=np.zeros(n), where=y > 0)
-    level = _null_level(problem, y, weights, offset)
-    at_null = np.empty((3, n))
+    level = _null_level(family, y, weights, offset)
+    at_null = RowLosses(np.empty(n), np.empty(n), np.empty(n))
     null_loss = evaluate_rows(family.code, level + offset, y, log_y, weights, at_null)
     size = capacity or problem.width
     return Newton(
         code=family.code,
+        convex=family.convex,
+        mean_range=family.mean_range,
         x=problem.gather(rows),
         y=y,
         log_y=log_y,
@@ -62,29 +69,30 @@ def newton_sample(problem: Problem, rows: Ints, capacity: int | None = None) -> 
         null_loss=null_loss,
         saturated_loss=saturated,
         tolerance=1e-11 * float(weights.mean()),
-        eta=np.empty((3, n)),
+        eta=np.empty(n),
+        direction=np.empty(n),
+        trial_eta=np.empty(n),
         rows=at_null,
         hessian=np.zeros((size + 2, size + 2)),
-        vectors=np.zeros((2, size)),
+        step=np.zeros(size),
+        gradient=np.zeros(size),
         panel=np.empty((3, BLOCK)),
     )
 
 
-def _null_level(problem: Problem, y: Floats, weights: Floats, offset: Floats) -> float:
-    link, total = problem.family.link, weights.sum()
-    mean = weights @ y / total
-    if problem.family.name != "gamma":
-        mean = np.clip(mean, 1e-10, 1 - 1e-10 if problem.family.is_binomial else None)
-    level = link.predictor(mean)
-    if link.name == "log":
-        top = offset.max()
-        return float(level - top - np.log(weights @ np.exp(offset - top) / total))
-    return float(level - (offset.min() if link.name == "inverse" else weights @ offset / total))
+def _null_level(family: Family, y: Floats, weights: Floats, offset: Floats) -> float:
+    mean = weights @ y / weights.sum()
+    if family.can_separate:
+        lowest, highest = family.mean_range
+        mean = np.clip(mean, lowest + 1e-10, highest - 1e-10)
+    eta = float(family.link.predictor(np.asarray(mean)))
+    return float(family.link.starting_intercept(eta, weights, offset))
 
 
 @workspace_kernel
 def _try_step(s: Newton, size: float) -> float:
-    eta, direction, trial = s.eta[0], s.eta[1], s.eta[2]
+    """The loss at eta + size * direction, which becomes `s.trial_eta`."""
+    eta, direction, trial = s.eta, s.direction, s.trial_eta
     for i in range(len(eta)):
         trial[i] = eta[i] + size * direction[i]
     return evaluate_rows(s.code, trial, s.y, s.log_y, s.weights, s.rows)
@@ -92,8 +100,8 @@ def _try_step(s: Newton, size: float) -> float:
 
 @workspace_kernel
 def loss_at(s: Newton, columns: Ints, beta: Floats) -> float:
-    """Move to the coefficients `beta[columns]`, and return the loss there."""
-    packed, eta = s.vectors[0], s.eta[0]
+    """Move to eta = offset + X beta, on `columns` of `beta` (K,), and return the loss there."""
+    packed, eta = s.step, s.eta
     for a in range(len(columns)):
         packed[a] = beta[columns[a]]
     combine(s.x, columns, packed, eta)
@@ -104,22 +112,22 @@ def loss_at(s: Newton, columns: Ints, beta: Floats) -> float:
 
 @workspace_kernel
 def _newton_step(s: Newton, columns: Ints) -> tuple[float, bool]:
-    """Put the step for `s.rows` in `s.vectors[0]`. Return twice the gain that the quadratic
-    model expects of it, and whether the Hessian is singular."""
-    size, curve = len(columns), s.rows[CURVE]
-    step, gradient = s.vectors[0][:size], s.vectors[1]
+    """Solve X' diag(curvature) X step = -X' slope on `columns`, into `s.step`. Return twice the
+    gain that the quadratic model expects of it, and whether the Hessian is singular."""
+    size, curvature = len(columns), s.rows.curvature
+    step, gradient = s.step[:size], s.gradient
     for _ in range(2):
         for a in range(size):
             s.hessian[a][: a + 1] = 0.0
-        add_gram(s.x, curve, columns, as_int(0), s.panel, s.hessian)
+        add_gram(s.x, curvature, columns, as_int(0), s.panel, s.hessian)
         pivot = cholesky(s.hessian, size)
         if pivot >= 0:
             break
-        # Not convex here (cauchit): leave out the rows that bend the wrong way.
-        for i in range(len(curve)):
-            curve[i] = max(curve[i], 0.0)
+        # Not convex here: leave out the rows that bend the wrong way.
+        for i in range(len(curvature)):
+            curvature[i] = max(curvature[i], 0.0)
     for a in range(size):
-        gradient[a] = dot(s.x[columns[a]], s.rows[SLOPE])
+        gradient[a] = dot(s.x[columns[a]], s.rows.slope)
         step[a] = -gradient[a]
     solve(s.hessian, step)
     return -dot(step, gradient), pivot < 1e-13
@@ -129,16 +137,17 @@ def _newton_step(s: Newton, columns: Ints) -> tuple[float, bool]:
 def _start_cold(s: Newton, columns: Ints, beta: Floats) -> float:
     """Move to the coefficients whose predictor is closest to the constant `s.level`."""
     for i in range(len(s.y)):
-        s.rows[SLOPE, i], s.rows[CURVE, i] = -s.level, 1.0
+        s.rows.slope[i], s.rows.curvature[i] = -s.level, 1.0
     _newton_step(s, columns)
     for a in range(len(columns)):
-        beta[columns[a]] = s.vectors[0, a]
+        beta[columns[a]] = s.step[a]
     return loss_at(s, columns, beta)
 
 
 @workspace_kernel
 def _line_search(s: Newton, loss: float, expected: float) -> tuple[float, float]:
-    """A step size along `s.eta[1]` and the loss there; size 0 if no step gains."""
+    """A step size along `s.direction` that meets Armijo's condition, and the loss there; size 0 if
+    no step gains. `expected` is minus the loss's derivative in that direction."""
     size, new = 1.0, _try_step(s, 1.0)
     if loss - new > 0.6 * expected > 1e3 * s.tolerance:
         # More gain than a quadratic gives: a coefficient is far from its optimum, or has none.
@@ -158,10 +167,10 @@ def _line_search(s: Newton, loss: float, expected: float) -> tuple[float, float]
 
 @workspace_kernel
 def fit_columns(s: Newton, columns: Ints, beta: Floats, warm: bool) -> tuple[float, bool]:
-    """Minimise the loss over `beta[columns]`. Return it, and whether the fit converged.
+    """Minimise the loss over `columns` of `beta` (K,). Return it, and whether the fit converged.
 
     `columns` are linearly independent. A `warm` start is `beta` as given, unless the null model
-    is better. On return `s.eta[0]` and `s.rows` are those of the fit. The loss is infinite if no
+    is better. On return `s.eta` and `s.rows` are those of the fit. The loss is infinite if no
     start in the family's range was found.
     """
     loss = loss_at(s, columns, beta) if warm else math.inf
@@ -172,21 +181,21 @@ def fit_columns(s: Newton, columns: Ints, beta: Floats, warm: bool) -> tuple[flo
         if loss == math.inf:
             break
         expected, singular = _newton_step(s, columns)
-        combine(s.x, columns, s.vectors[0], s.eta[1])
+        combine(s.x, columns, s.step, s.direction)
         size, loss = _line_search(s, loss, expected)
         if size == 0.0:
             return loss, expected < 1e-9 * abs(loss) + 1e6 * s.tolerance
         for a in range(len(columns)):
-            beta[columns[a]] += size * s.vectors[0, a]
-        copy(s.eta[2], s.eta[0])
+            beta[columns[a]] += size * s.step[a]
+        copy(s.trial_eta, s.eta)
         # Once the gains shrink quadratically, the step just taken has left next to nothing.
         if expected < s.tolerance + 1e-15 * loss or expected < min(
             1e3 * s.tolerance, 1e-3 * previous
         ):
             return loss, True
-        # Cauchit's tail is so heavy that rounding hides a separating direction's curvature before
+        # In a heavy tail (cauchit's), rounding hides a separating direction's curvature before
         # the last 1e-4 or so of the loss is gone. Steps only crawl from there.
-        if s.code == CAUCHIT and singular and expected < 1e6 * s.tolerance:
+        if not s.convex and singular and expected < 1e6 * s.tolerance:
             return loss, True
         previous = expected
     return loss, False

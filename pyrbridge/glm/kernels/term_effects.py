@@ -3,46 +3,39 @@
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
 from pyrbridge.glm.kernels.algebra import dot, extend_basis
-from pyrbridge.glm.kernels.lanes import LANES, add_product, load_lanes, spread, store_lanes
-from pyrbridge.glm.kernels.least_squares import (
-    ALIASED,
-    ALIASED_SQUARED,
-    CROSS,
-    LENGTH,
-    N_ALIASED,
-    RANK,
-    SQUARE,
-    LeastSquares,
-)
+from pyrbridge.glm.kernels.least_squares import ALIASED, ALIASED_SQUARED, LeastSquares
+from pyrbridge.glm.kernels.simd import SIMD_WIDTH, add_product, broadcast, load_simd, store_simd_1d
 
 
 @tiny_kernel
 def score_columns(ls: LeastSquares) -> None:
-    """Fill `sums` with each column's and each dual's CROSS product with y, and its SQUARE, over
-    the coordinates that it would move. CROSS ** 2 / SQUARE is then its sum of squares."""
-    rank = ls.counts[RANK]
-    for j in range(0, 2 * ls.duals, LANES):
+    """Fill `ls.cross` with each column's and each dual's product with y, and `ls.square` with its
+    squared length, over the coordinates that it would move. Its sum of squares is then
+    cross ** 2 / square."""
+    rank = ls.counts.rank
+    for j in range(0, 2 * ls.duals, SIMD_WIDTH):
         rows = ls.work[rank:] if j < ls.duals else ls.work[:rank]
-        cross = square = spread(0.0)
+        cross = square = broadcast(0.0)
         for i in range(len(rows)):
-            entries = load_lanes(rows, i, j)
-            cross = add_product(cross, entries, spread(rows[i, ls.response]))
+            entries = load_simd(rows, i, j)
+            cross = add_product(cross, entries, broadcast(rows[i, ls.response]))
             square = add_product(square, entries, entries)
-        store_lanes(ls.sums, CROSS, j, cross)
-        store_lanes(ls.sums, SQUARE, j, square)
+        store_simd_1d(ls.cross, j, cross)
+        store_simd_1d(ls.square, j, square)
 
 
 @tiny_kernel
 def column_effect(ls: LeastSquares, column: int, leaving: bool) -> tuple[float, int]:
     """`term_effect` of one column, from `score_columns`."""
     j = column + ls.duals * leaving
-    if ls.sums[SQUARE, j] <= ALIASED_SQUARED * ls.sums[LENGTH, j]:
+    if ls.square[j] <= ALIASED_SQUARED * ls.squared_length[j]:
         return 0.0, 0
-    return ls.sums[CROSS, j] ** 2 / ls.sums[SQUARE, j], 1
+    return ls.cross[j] ** 2 / ls.square[j], 1
 
 
 @workspace_kernel
 def _along(rows: Floats, column: int, vector: Floats) -> float:
+    """The inner product of a column of `rows` (r, 2 * duals) with `vector[:r]`."""
     total = 0.0
     for i in range(len(rows)):
         total += rows[i, column] * vector[i]
@@ -53,23 +46,28 @@ def _along(rows: Floats, column: int, vector: Floats) -> float:
 def term_effect(ls: LeastSquares, columns: Ints, leaving: bool, refill: bool) -> tuple[float, int]:
     """The sum of squares and degrees of freedom of a term's columns, which are in the model if
     `leaving` and out of it if not. With `refill`, less what other terms' aliased columns win
-    back once it has left."""
-    rows = ls.work[: ls.counts[RANK]] if leaving else ls.work[ls.counts[RANK] :]
+    back once it has left.
+
+    The sum of squares is that of y's projections on an orthonormal basis of the columns'
+    residuals or, if they are leaving, of their duals.
+    """
+    rows = ls.work[: ls.counts.rank] if leaving else ls.work[ls.counts.rank :]
+    basis, projections = ls.term_basis, ls.scratch
     total, df, back = 0.0, as_int(0), as_int(0)
     for column in columns:
         j = column + ls.duals * leaving
         for i in range(len(rows)):
-            ls.vectors[df, i] = rows[i, j]
-        if extend_basis(ls.vectors, df, len(rows), ALIASED_SQUARED * ls.sums[LENGTH, j]):
-            ls.vectors[-1, df] = _along(rows, ls.response, ls.vectors[df])
-            total += ls.vectors[-1, df] ** 2
+            basis[df, i] = rows[i, j]
+        if extend_basis(basis, df, len(rows), ALIASED_SQUARED * ls.squared_length[j]):
+            projections[df] = _along(rows, ls.response, basis[df])
+            total += projections[df] ** 2
             df += 1
-    regained = ls.vectors[df:]
-    for j in range(len(ls.state) if refill and ls.counts[N_ALIASED] else 0):
-        if back < df and ls.state[j] == ALIASED and not columns[0] <= j <= columns[-1]:
+    regained = basis[df:]
+    for j in range(len(ls.status) if refill and ls.counts.n_aliased else 0):
+        if back < df and ls.status[j] == ALIASED and not columns[0] <= j <= columns[-1]:
             for a in range(df):
-                regained[back, a] = _along(rows, j, ls.vectors[a])
-            if extend_basis(regained, back, df, ALIASED_SQUARED * ls.sums[LENGTH, j]):
-                total -= dot(regained[back][:df], ls.vectors[-1]) ** 2
+                regained[back, a] = _along(rows, j, basis[a])
+            if extend_basis(regained, back, df, ALIASED_SQUARED * ls.squared_length[j]):
+                total -= dot(regained[back][:df], projections) ** 2
                 back += 1
     return max(total, 0.0), df - back

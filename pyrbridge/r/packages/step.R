@@ -1,11 +1,17 @@
 # Stepwise searches and final fits on many samples of one data set.
 #
 # `response` holds the family, link, y, and optional trials, weights, offset and control.
+# It may also name R's function for the family (r_family), and say whether lm fits it (is_linear).
 # `samples` is a list of row numbers.
 
 r_family <- function(response) {
-  make <- switch(response$family, binomial = binomial, poisson = poisson, gamma = Gamma)
-  make(link = response$link)
+  name <- response$r_family
+  if (is.null(name)) name <- sub("^gamma$", "Gamma", response$family)
+  getExportedValue("stats", name)(link = response$link)
+}
+
+is_linear <- function(response) {
+  if (is.null(response$is_linear)) response$family == "gaussian" else response$is_linear
 }
 
 r_response <- function(response, rows) {
@@ -50,7 +56,7 @@ run_search <- function(model, response, rows, search) {
     reformulate(c("1", labels[terms], offset), "y", intercept = model$intercept, env = here)
   }
   fitting <- call("lm", formula_of(search$start), data = quote(train))
-  if (response$family != "gaussian") {
+  if (!is_linear(response)) {
     fitting[[1]] <- quote(glm)
     fitting$family <- quote(r_family(response))
     fitting$control <- as.list(response$control)
@@ -98,7 +104,7 @@ run_fit <- function(x, owner, n_terms, response, rows) {
   weights <- response$weights[rows]
   offset <- response$offset[rows]
   formula <- if (ncol(x)) y ~ x - 1 else y ~ 0
-  linear <- response$family == "gaussian"
+  linear <- is_linear(response)
   blown_up <- FALSE
   if (linear) {
     fit <- lm(formula, weights = weights, offset = offset)
@@ -116,7 +122,7 @@ run_fit <- function(x, owner, n_terms, response, rows) {
   basis <- seq_len(fit$rank)
   kept <- fit$qr$pivot[basis]
   summary <- summary(fit)
-  estimated <- response$family %in% c("gaussian", "gamma")
+  estimated <- "t value" %in% colnames(summary$coefficients)
   list(
     kept = as.integer(kept),
     coefficients = as.numeric(coef(fit)[kept]),
@@ -129,13 +135,13 @@ run_fit <- function(x, owner, n_terms, response, rows) {
   )
 }
 
-# Final fits take their columns from `pool`, so that a level missing from a sample stays as an
+# Final fits take their columns from `x`, so that a level missing from a sample stays as an
 # aliased column and the baseline does not move. `owner` gives each column's term, 0 for none.
-run_fits <- function(pool, owner, n_terms, response, samples, models) {
+run_fits <- function(x, owner, n_terms, response, samples, models) {
   each(models, function(model) {
     rows <- samples[[model$sample]]
     columns <- model$columns
-    fit <- run_fit(pool[rows, columns, drop = FALSE], owner[columns], n_terms, response, rows)
+    fit <- run_fit(x[rows, columns, drop = FALSE], owner[columns], n_terms, response, rows)
     c(fit, list(columns = columns[fit$kept]))
   })
 }

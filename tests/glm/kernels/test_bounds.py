@@ -6,15 +6,19 @@ import pytest
 from pyrbridge.design.build import build_design
 from pyrbridge.families import find_family
 from pyrbridge.glm.kernels import bounds
-from pyrbridge.glm.kernels.likelihood import CURVE, LOSS, SLOPE, curvature_decay, evaluate_rows
+from pyrbridge.glm.kernels.likelihood import RowLosses, curvature_decay, evaluate_rows
 from pyrbridge.glm.kernels.newton import fit_columns, loss_at, newton_sample
 from pyrbridge.glm.problem import Problem
 from tests.frequentist.plain_r import CONCAVE, random_frame
 
+LOSS, SLOPE, CURVE = range(3)  # the rows of `rows_at`
+
 
 def rows_at(family, eta, y):
     out, y = np.empty((3, len(eta))), np.full(len(eta), float(y))
-    evaluate_rows(family.code, eta, y, np.log(np.where(y > 0, y, 1)), np.ones(len(eta)), out)
+    evaluate_rows(
+        family.code, eta, y, np.log(np.where(y > 0, y, 1)), np.ones(len(eta)), RowLosses(*out)
+    )
     return out
 
 
@@ -61,15 +65,17 @@ def test_bounds_are_true_and_mostly_close(name, link):
         frame["e"] = np.exp(2 * frame["e"])  # heavy tails put rows out of the bound's range
         design = build_design("y ~ a + b + c + d + e", frame, family=name, weights="w")
         sample = newton_sample(Problem(design, find_family(name, link)), np.arange(len(frame)))
-        anchor, beta = bounds.anchor_workspace(sample), np.zeros(6)
+        expansion, step = bounds.expansion_workspace(sample), bounds.step_workspace(sample)
+        beta = np.zeros(6)
         basis = np.array([0, 1, 2, 5] if seed % 2 else [0, 1, 2, 3])
         fit_columns(sample, basis, beta, False)
         loss_at(sample, basis, beta)
-        bounds.set_anchor(sample, anchor, basis)
+        bounds.expand_loss(sample, expansion, basis)
         for moved in range(1, 6):
             union = basis if moved in basis else np.append(basis, moved)
-            wanted = (np.isin(np.arange(6), basis) ^ (np.arange(6) == moved)).astype(np.int64)
-            assert bounds.step_towards(sample, anchor, union, 4, wanted, beta)
-            bound = bounds.lower_bound(sample, anchor, union)
+            wanted = np.isin(np.arange(6), basis) ^ (np.arange(6) == moved)
+            bounds.add_columns(sample.x, sample.panel, expansion, union, 4)
+            assert bounds.step_towards(expansion, step, union, wanted, beta)
+            bound = bounds.lower_bound(sample.x, expansion, step, union)
             gaps.append(fit_columns(sample, np.flatnonzero(wanted), np.zeros(6), False)[0] - bound)
     assert min(gaps) >= 0 and np.median(gaps) < 0.5
