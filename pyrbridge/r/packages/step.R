@@ -145,15 +145,3 @@ run_fits <- function(x, owner, n_terms, response, samples, models) {
     c(fit, list(columns = columns[fit$kept]))
   })
 }
-
-sample_rows <- function(seed, n, size, replicates) {
-  set.seed(seed)
-  lapply(seq_len(replicates), function(i) sample(n, size))
-}
-
-run_selector <- function(source, x, names, y, weights, seed) {
-  selector <- function_from_source(source)
-  colnames(x) <- names
-  set.seed(seed)
-  if (is.null(weights)) selector(x, y) else selector(x, y, weights)
-}
