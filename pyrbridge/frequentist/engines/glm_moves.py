@@ -87,7 +87,7 @@ def _minus_two_log_likelihood(
         total += weights[i]
         pearson += (pearson_scale(code, eta[i]) * rows.slope[i]) ** 2 / weights[i]
     aic.scale.dispersion = pearson / (len(eta) - rank)
-    return profile_deviance(code, loss, total) + aic.constant
+    return total * profile_deviance(code, loss, total) + aic.constant
 
 
 @workspace_kernel

@@ -161,9 +161,9 @@ def pearson_scale(code: int, eta: float) -> float:
 
 @tiny_kernel
 def profile_deviance(code: int, loss: float, total_weight: float) -> float:
-    """-2 log likelihood, less the constant of `Family.aic_terms`, with the dispersion set as in
-    R's AIC: to the deviance over the total weight."""
+    """-2 log likelihood per unit of weight, apart from the constant of `Family.aic_terms`, with the
+    dispersion set as in R's AIC: to the deviance over the total weight."""
     if code in (GAMMA_INVERSE, GAMMA_LOG):
         shape = total_weight / (2 * loss)
-        return total_weight * (1 + 2 * (math.lgamma(shape) + shape * (1 - math.log(shape))))
+        return 1 + 2 * (math.lgamma(shape) + shape * (1 - math.log(shape)))
     raise NotImplementedError("profile_deviance has no branch for this family.")

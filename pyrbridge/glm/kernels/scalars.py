@@ -12,7 +12,7 @@ def _field(name: str) -> property:
     return property(itemgetter(name), lambda record, value: record.__setitem__(name, value))
 
 
-class Scalars(np.void):
+class Scalars(np.void):  # type: ignore[misc]  # as np.record does; the stubs forbid it
     """A subclass's annotations become the fields of a NumPy record.
 
     A NamedTuple's numbers are fixed. A record's can be assigned, as attributes, in a kernel and in

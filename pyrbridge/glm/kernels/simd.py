@@ -9,7 +9,7 @@ NUMBA_DISABLE_JIT=1, and as the LLVM code that a compiled kernel gets.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -22,7 +22,7 @@ from pyrbridge.arrays import Floats
 
 SIMD_WIDTH = 16
 
-F = TypeVar("F", bound=Callable[..., Any])
+_Function = Callable[..., Any]
 
 _REGISTER = ir.VectorType(ir.DoubleType(), SIMD_WIDTH)
 
@@ -47,11 +47,11 @@ _simd = _Simd()
 _vector, _matrix = (types.Array(types.float64, ndim, "C") for ndim in (1, 2))
 
 
-def _compiled_as(definition: Callable[..., Any]) -> Callable[[F], F]:
+def _compiled_as(definition: _Function) -> Callable[[_Function], _Function]:
     """Replace a function by the intrinsic `definition`, unless the JIT is off."""
     if vars(numba.config)["DISABLE_JIT"]:
         return lambda function: function
-    return lambda function: cast(F, intrinsic(definition))
+    return lambda function: cast(_Function, intrinsic(definition))
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any, *index: Any) -> Any:

@@ -24,7 +24,7 @@ def small_searches():
                 pip = pr.frequentist_pip(FORMULA, frame, replicates=3, seed=1, n_jobs=1)
                 scores = pr.evaluate(FORMULA, frame, replicates=3, seed=1, n_jobs=1)
                 numbers += [pip.pip.to_numpy().ravel().tolist()]
-                numbers += [scores.scores.to_numpy().ravel().tolist()]
+                numbers += [scores.scores.select_dtypes("number").to_numpy().ravel().tolist()]
         found[str(family)] = {"terms": [fit.terms for fit in fits], "numbers": numbers}
     return found
 
