@@ -99,7 +99,7 @@ def check_scores(both: BothEngines[EvaluationResult]) -> Findings:
 
 
 def _separates(design: Design, link: str, result: EvaluationResult, replicate: int) -> bool:
-    if design.distribution.response not in ("proportion", "count"):  # no outcome on a boundary
+    if not design.distribution.can_separate:
         return False
     problem = Problem(design, find_family(design.family, link))
     counts = result.splits.counts(range(replicate, replicate + 1))

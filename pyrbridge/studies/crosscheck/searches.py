@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import Selection, Selector, make_engine
+from pyrbridge.frequentist.engines.engine import Selection, StepwiseEngine, make_engine
 from pyrbridge.frequentist.pip import frequentist_pip
 from pyrbridge.frequentist.pip_result import FrequentistResult
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask
@@ -55,7 +55,7 @@ class _Sample:
     counts: Ints
 
     @cached_property
-    def engines(self) -> dict[Engine, Selector]:
+    def engines(self) -> dict[Engine, StepwiseEngine]:
         return {
             "native": make_engine("native", self.problem, self.keep, many_samples=False),
             "r": make_engine("r", self.problem, self.keep, self.control, many_samples=False),
