@@ -94,7 +94,7 @@ def glm_states(
     )
     scratch = expansion_workspace(sample), expansion_workspace(sample), step_workspace(sample)
     aliasing = aliasing_workspace(gram_root[:, :width])
-    nested = not any(column.yields_to for column in problem.design.pool)
+    nested = not len(problem.design.structure.omissions)
     while True:
         scale = _Scale.zeros()
         scale.dispersion = 1.0

@@ -9,7 +9,7 @@ from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.frequentist.engines.engine import FullFits, Selection, rows_of
 from pyrbridge.frequentist.engines.glm_state import glm_states
 from pyrbridge.frequentist.engines.search import SearchState, begin, new_search_state, take_step
-from pyrbridge.frequentist.plans import Plan, make_scope, model_columns
+from pyrbridge.frequentist.plans import Plan, make_scope
 from pyrbridge.glm.fit import NO_VALID_START, Fit, glm_fit, wald_p_values
 from pyrbridge.glm.kernels import least_squares as ls
 from pyrbridge.glm.kernels.gram_roots import Whitened, direct_gram_root, response_shift
@@ -110,7 +110,7 @@ class NativeEngine:
 
     def fit_full(self, counts: Ints) -> FullFits:
         problem, gram_roots = self.problem, self.gram_roots(counts)
-        columns = model_columns(problem, range(len(problem.design.terms)))
+        columns = problem.model_columns(range(len(problem.design.terms)))
         full = FullFits.empty(len(counts), problem.width)
         ls.fit_samples(
             self.workspace(gram_roots), gram_roots, columns, full.coefficients, full.roots

@@ -8,7 +8,7 @@ import numpy as np
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.errors import InputError, listing
 from pyrbridge.frequentist.engines.engine import FullFits, Selection, rows_of
-from pyrbridge.frequentist.plans import Plan, model_columns
+from pyrbridge.frequentist.plans import Plan
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_count, check_number
@@ -35,7 +35,7 @@ class REngine:
         paths = self._paths(samples, jobs)
         ends = [(s, path) for (s, _), path in zip(jobs, paths, strict=True) if not path.failure]
         fits = iter(
-            self._fits(samples, [(s, model_columns(self.problem, p.terms)) for s, p in ends])
+            self._fits(samples, [(s, self.problem.model_columns(p.terms)) for s, p in ends])
         )
         selections: list[list[Selection]] = [[] for _ in plans]
         for (s, _), path in zip(jobs, paths, strict=True):
@@ -44,7 +44,7 @@ class REngine:
         return selections
 
     def fit_full(self, counts: Ints) -> FullFits:
-        columns = model_columns(self.problem, range(len(self.problem.design.terms)))
+        columns = self.problem.model_columns(range(len(self.problem.design.terms)))
         fits = self._fits(list(map(rows_of, counts)), [(s, columns) for s in range(len(counts))])
         full = FullFits.empty(len(counts), self.problem.width)
         for s, fit in enumerate(fits):

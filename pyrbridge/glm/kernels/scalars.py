@@ -6,13 +6,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 _DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
+_Void: Any = np.void  # which np.record extends too, though NumPy's stubs forbid it
 
 
 def _field(name: str) -> property:
     return property(itemgetter(name), lambda record, value: record.__setitem__(name, value))
 
 
-class Scalars(np.void):  # type: ignore[misc]  # as np.record does; the stubs forbid it
+class Scalars(_Void):
     """A subclass's annotations become the fields of a NumPy record.
 
     A NamedTuple's numbers are fixed. A record's can be assigned, as attributes, in a kernel and in
