@@ -16,7 +16,7 @@ from pyrbridge.glm.kernels.algebra import copy, dot
 from pyrbridge.glm.kernels.aliasing import Aliasing, choose_basis
 from pyrbridge.glm.kernels.bounds import add_columns, expand_loss, lower_bound, step_towards
 from pyrbridge.glm.kernels.likelihood import RowLosses, pearson_scale, profile_deviance
-from pyrbridge.glm.kernels.newton import fit_columns, loss_at
+from pyrbridge.glm.kernels.newton import Newton, fit_columns, loss_at
 
 # The stages of a move's examination, in order.
 _UNBOUNDED, _BOUNDED, _SHARPENED, _FITTED = range(4)
@@ -90,11 +90,29 @@ def _minus_two_log_likelihood(
     return total * profile_deviance(code, loss, total) + aic.constant
 
 
-@workspace_kernel
 def refit(state: GlmState, columns: Ints, penalty: float) -> float:
     """Make `columns` the current model. Return -2 log likelihood + penalty * rank, or NaN if
     there is no fit. The last step's best trial is reused if it has the same basis."""
     sample, current, trial, best, _, _, _, aliasing, lists, history, aic, nested = state
+    if not nested or len(columns) >= lists.lengths.model:
+        history.least_loss.fill(0.0)
+    return _refit(sample, current, trial, best, aliasing, lists, aic, columns, penalty)
+
+
+@workspace_kernel
+def _refit(
+    sample: Newton,
+    current: SubsetFit,
+    trial: SubsetFit,
+    best: SubsetFit,
+    aliasing: Aliasing,
+    lists: ColumnLists,
+    aic: AicTerms,
+    columns: Ints,
+    penalty: float,
+) -> float:
+    """`refit` on only the parts of the state that it needs: each array that a call from Python
+    passes takes time."""
     summary, in_best = trial.summary, lists.in_trial
     summary.rank = rank = choose_basis(aliasing, columns, trial.basis)
     basis, warm = trial.basis[:rank], best.summary.loss < math.inf
@@ -109,8 +127,6 @@ def refit(state: GlmState, columns: Ints, penalty: float) -> float:
         summary.loss, summary.converged = best.summary.loss, best.summary.converged
     else:
         summary.loss, summary.converged = fit_columns(sample, basis, trial.beta, warm)
-    if not nested or len(columns) >= lists.lengths.model:
-        history.least_loss[:] = 0.0
     _copy_fit(trial, current)
     for a in range(len(columns)):
         lists.model[a] = columns[a]

@@ -60,13 +60,13 @@ class NativeEngine:
         begin(self.scope, state, plan.start)
         moved: list[int] = []
         criteria: list[float] = []
-        going = True
-        while going and state.progress.steps < plan.max_steps:
+        progress, going = state.progress, True
+        while going and len(criteria) <= plan.max_steps:
             raise_if_cancelled()
             going = take_step(model, self.scope, state, penalty, plan.drop, plan.add)
-            if state.progress.steps == len(criteria):
-                moved.append(int(state.progress.last_moved))
-                criteria.append(float(state.progress.criterion))
+            if progress.steps == len(criteria):
+                moved.append(int(progress.last_moved))
+                criteria.append(float(progress.criterion))
         return moved[1:], criteria
 
     def _linear(
