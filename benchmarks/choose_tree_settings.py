@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import pyrbridge as pr
-from pyrbridge.datasets.friedman import friedman_mean
+from pyrbridge.studies.simulate.truths import friedman_mean
 
 FOLDS = (2, 5, 10)
 # Given several leaf sizes, a subset takes its best. "root" is the square root of the row count.

@@ -40,12 +40,12 @@ from .r.packages.rpart_result import RpartFit as RpartFit
 from .results import Result as Result
 from .results import Table as Table
 from .running.provenance import Provenance as Provenance
+from .studies.claims import ValidationResult as ValidationResult
 from .studies.compare.compare import compare as compare
 from .studies.compare.result import ComparisonResult as ComparisonResult
 from .studies.crosscheck.crosscheck import CrosscheckResult as CrosscheckResult
 from .studies.crosscheck.crosscheck import crosscheck as crosscheck
 from .studies.simulate.result import SimulationResult as SimulationResult
 from .studies.simulate.simulate import simulate as simulate
-from .validation.claims import ValidationResult as ValidationResult
 
 __version__: str

@@ -55,7 +55,7 @@ class Result(Storable):
 
     def captioned_tables(self) -> list[Table]:
         """The tables to show. The first is the main one, and the one that prints."""
-        return [Table(title, title, frame) for title, frame in self.tables().items()]  # SHIM
+        raise NotImplementedError
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables as plain data frames, by title."""

@@ -12,7 +12,8 @@ from pyrbridge.fitthefit.fit_the_fit import fit_the_fit
 from pyrbridge.fitthefit.search import Direction
 from pyrbridge.fitthefit.search_subsets import search_subsets
 from pyrbridge.options import Engine
-from pyrbridge.validation.claims import Claim, judged, not_run, published, within
+from pyrbridge.studies.claims import Claim
+from pyrbridge.validation.claims import judged, not_run, published, within
 
 SCORE_TOLERANCE = 0.002
 

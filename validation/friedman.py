@@ -8,7 +8,8 @@ from pyrbridge.datasets.friedman import friedman
 from pyrbridge.fitthefit.fit_the_fit import fit_the_fit
 from pyrbridge.fitthefit.search_subsets import SubsetSearchResult, search_subsets
 from pyrbridge.options import Engine
-from pyrbridge.validation.claims import Claim, Verdict, judged, published
+from pyrbridge.studies.claims import Claim, Verdict
+from pyrbridge.validation.claims import judged, published
 
 # On 100 rows the fourth place is close: the Monte Carlo error of 1,000 draws can upset it.
 _DRAWS_FOR_FEW_ROWS = 16_000

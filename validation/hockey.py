@@ -11,7 +11,8 @@ from pyrbridge.datasets.hockey import RESPONSE, hockey
 from pyrbridge.errors import InputError
 from pyrbridge.fitthefit.fit_the_fit import fit_the_fit
 from pyrbridge.fitthefit.search_subsets import search_subsets
-from pyrbridge.validation.claims import Claim, not_run, published
+from pyrbridge.studies.claims import Claim
+from pyrbridge.validation.claims import not_run, published
 
 _CLAIM = "forward and backward orders"
 

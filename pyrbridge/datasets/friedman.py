@@ -2,17 +2,10 @@
 
 from typing import overload
 
-import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Floats
 from pyrbridge.options import check_count, check_number
-
-
-def friedman_mean(x: Floats) -> Floats:
-    """The true function, of the first five columns of `x`."""
-    x1, x2, x3, x4, x5 = x[:, :5].T
-    return 10 * np.sin(np.pi * x1 * x2) + 20 * (x3 - 0.5) ** 2 + 10 * x4 + 5 * x5
+from pyrbridge.studies.simulate.truths import friedman_mean
 
 
 @overload

@@ -34,9 +34,6 @@ def with_permuted_copies(design: Design, terms: Ints, order: Ints) -> tuple[Desi
     return Design.from_learnt(learnt, design.recipe, design.data, design.observed), added
 
 
-with_shadows = with_permuted_copies  # SHIM
-
-
 def with_numeric_response(design: Design, y: Floats) -> Design:
     """The same terms and rows with the Gaussian response `y`, and no offset."""
     response = replace(design.recipe.response, family=CONTINUOUS_FAMILY.name, variable=None)

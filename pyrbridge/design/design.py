@@ -14,7 +14,7 @@ from pyrbridge.design.formula.table import Table
 from pyrbridge.design.labels import find_terms
 from pyrbridge.design.recipe import Recipe
 from pyrbridge.design.safe_names import r_model
-from pyrbridge.errors import InputError, listing
+from pyrbridge.errors import listing
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -69,10 +69,6 @@ class Design(CodedRows, tag="design"):
     @property
     def rows_dropped(self) -> int:
         return self.data.rows_dropped
-
-    @property
-    def outcome(self) -> Any:  # SHIM
-        return self.recipe.response.variable
 
     def _response_arrays(self) -> list[Floats | None]:
         return [self.y, self.weights, self.trials]
@@ -144,15 +140,6 @@ class Design(CodedRows, tag="design"):
             return self._on(self.recipe.adopt(data.recipe, data.data), data.observed)
         table = Table(data, "the new data")
         return self._on(self.recipe.read(table), self.recipe.response.read(table, y))
-
-    def new_rows(self, data: Any, y: Any = None) -> Any:  # SHIM
-        if y is not None or isinstance(data, Design):
-            return self.test_rows(data, y)
-        rows = self.prediction_rows(data)
-        try:
-            return self._on(rows.data, self.recipe.response.read(Table(data), None))
-        except InputError:
-            return rows
 
     def r_model(self) -> dict[str, Any]:
         """The `frame`, its `matrices` and the `terms` under names that are safe in R."""

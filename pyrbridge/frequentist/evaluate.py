@@ -14,7 +14,7 @@ from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import batch_size, check_failures, run_batches
 from pyrbridge.frequentist.engines.engine import (
-    Selector,
+    StepwiseEngine,
     constant_reason,
     constant_response,
     engine_name,
@@ -33,7 +33,7 @@ from pyrbridge.storage.fingerprints import fingerprint
 
 @dataclass(frozen=True, eq=False)
 class _Model:
-    engine: Selector
+    engine: StepwiseEngine
     cells: list[Ints]  # from `factor_cells`
 
 

@@ -53,10 +53,6 @@ def fit_only(terms: Bools) -> Plan:
     return Plan("aic", drop=False, add=False, start=terms, max_steps=0)
 
 
-def with_margins(design: Design, terms: Bools) -> Bools:  # SHIM
-    return design.structure.with_lower_order_terms(terms)
-
-
 def term_mask(design: Design, names: Terms | None, option: str) -> Bools:
     """Mark the named terms and their lower-order terms."""
     mask = np.zeros(len(design.terms), np.bool_)

@@ -12,7 +12,7 @@ from pyrbridge.errors import InputError, LimitError
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import batch_size, run_batches
 from pyrbridge.frequentist.engines.engine import (
-    Selector,
+    StepwiseEngine,
     constant_reason,
     constant_response,
     make_engine,
@@ -39,7 +39,7 @@ Whole = TypeVar("Whole")
 class Loop:
     """All that a batch of replicates needs."""
 
-    engine: Selector
+    engine: StepwiseEngine
     splits: Splits
     rules: Rules
     plans: list[Plan]

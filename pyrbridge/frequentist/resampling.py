@@ -12,7 +12,6 @@ import pandas as pd
 from pyrbridge.arrays import Ints
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
-from pyrbridge.frequentist.rules import held_terms as held_terms  # SHIM
 from pyrbridge.frequentist.splits import Splits, drawn_by_r
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.running.execution import Executor

@@ -12,7 +12,7 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.errors import FitError, FitWarning, warn
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import Selector, engine_name, make_engine
+from pyrbridge.frequentist.engines.engine import StepwiseEngine, engine_name, make_engine
 from pyrbridge.frequentist.plans import (
     Criterion,
     Direction,
@@ -92,7 +92,7 @@ def _names(design: Design, terms: Bools) -> tuple[str, ...]:
     return tuple(compress(design.terms, terms))
 
 
-def _search(engine: Selector, request: tuple[Plan, Test]) -> dict[str, Any]:
+def _search(engine: StepwiseEngine, request: tuple[Plan, Test]) -> dict[str, Any]:
     (plan, test), problem = request, engine.problem
     labels, counts = problem.design.terms, np.ones((1, len(problem.y)), np.int64)
     ((selection,),) = engine.select(counts, [[plan]])

@@ -11,7 +11,7 @@ from scipy import special
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.design import Design
-from pyrbridge.frequentist.engines.engine import Selection, Selector, rows_of
+from pyrbridge.frequentist.engines.engine import Selection, StepwiseEngine, rows_of
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.separation import separating_terms
 from pyrbridge.storage.codec import Storable
@@ -82,7 +82,7 @@ class Tally(Storable, tag="frequentist.tally"):
     def record(
         self,
         where: tuple[int, int],
-        engine: Selector,
+        engine: StepwiseEngine,
         counts: Ints,
         selection: Selection,
         alpha: float | None,
@@ -105,7 +105,7 @@ class Tally(Storable, tag="frequentist.tally"):
         self.sign[where][owner[alone]] = np.sign(fit.coefficients[alone])
 
 
-def test_terms(engine: Selector, counts: Ints, fit: Fit, test: Test) -> tuple[Floats, Bools]:
+def test_terms(engine: StepwiseEngine, counts: Ints, fit: Fit, test: Test) -> tuple[Floats, Bools]:
     """Each term's p-value under `test`, and whether the term separates the response."""
     problem, p_values = engine.problem, fit.p_values.copy()
     if problem.family.is_linear:  # the F test is both the Wald and the likelihood ratio

@@ -19,7 +19,8 @@ def find_user_code(option: Any) -> list[Any]:
         option = list(option.values())
     if isinstance(option, list | tuple):
         return [found for item in option for found in find_user_code(item)]
-    return [option] if callable(option) or hasattr(type(option), "fit") else []
+    acts = callable(option) or hasattr(option, "fit") or hasattr(option, "get_n_splits")
+    return [option] if acts and not hasattr(option, "shape") else []  # a column may be named fit
 
 
 def captured_state(code: list[Any]) -> dict[str, str]:

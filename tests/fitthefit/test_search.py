@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pyrbridge as pr
-from pyrbridge.datasets.friedman import friedman_mean
+from pyrbridge.studies.simulate.truths import friedman_mean
 
 
 def search(x, fitted, **options):

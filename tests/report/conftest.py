@@ -11,7 +11,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 import pyrbridge as pr
 from pyrbridge.running.provenance import Provenance
-from pyrbridge.validation.claims import Claim, ValidationResult, judged, not_run, within
+from pyrbridge.studies.claims import Claim, ValidationResult
+from pyrbridge.validation.claims import judged, not_run, within
 
 matplotlib.use("agg")
 

@@ -1,7 +1,8 @@
 import pytest
 
+from pyrbridge.studies.claims import ValidationResult
 from pyrbridge.validation import bodyfat
-from pyrbridge.validation.claims import ValidationResult, not_run
+from pyrbridge.validation.claims import not_run
 from pyrbridge.validation.suites import validate
 
 

@@ -37,8 +37,6 @@ class InclusionPathResult(Result, tag="stability.inclusion_path"):
     landmarks: dict[str, float]
     permuted_pips: Floats  # [permutations, all terms, penalties]
 
-    shadows = property(lambda self: self.permuted_pips)  # SHIM
-
     @property
     def design(self) -> Design:
         return self.observed.design

@@ -35,8 +35,6 @@ class NoiseBaselineResult(Result, tag="stability.noise_baseline"):
     observed: FrequentistResult
     permuted_pips: Floats  # [permutations, all terms]
 
-    shadows = property(lambda self: self.permuted_pips)  # SHIM
-
     @property
     def design(self) -> Design:
         return self.observed.design

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pyrbridge.report.page.outline import Outline, Plot, Section, Table, single
+from pyrbridge.report.page.outline import Outline, PageTable, Plot, Section, single
 from pyrbridge.report.plots.checks import measured_claims
 from pyrbridge.report.wording import capitalised, in_words
-from pyrbridge.validation.claims import ValidationResult, shown
+from pyrbridge.studies.claims import ValidationResult, shown
 
 if TYPE_CHECKING:
     from pyrbridge.studies.crosscheck.crosscheck import CrosscheckResult
@@ -44,7 +44,7 @@ def crosscheck(result: CrosscheckResult) -> Outline:
     )
     # The last table has every number. The page shows it grouped, and sorted by its verdict.
     (section,) = outline.sections
-    blocks = [*section.blocks[:-1], Table("Figures", figures, reading, group="quantity")]
+    blocks = [*section.blocks[:-1], PageTable("Figures", figures, reading, group="quantity")]
     return replace(
         outline,
         sections=[replace(section, blocks=blocks)],
@@ -86,7 +86,7 @@ def validation(result: ValidationResult) -> Outline:
             columns=["source", "claim", "published", "ours", "tolerance", "verdict", "note"],
         )
         frame = frame.iloc[pd.factorize(frame["source"])[0].argsort(kind="stable")]
-        table = Table(
+        table = PageTable(
             "Claims",
             frame.reset_index(drop=True),
             captions[suite],

@@ -13,7 +13,7 @@ import pandas as pd
 from pyrbridge.report.page.bayesian import bayesian
 from pyrbridge.report.page.fit_the_fit import fit_the_fit
 from pyrbridge.report.page.frequentist import frequentist
-from pyrbridge.report.page.outline import Outline, Plot, Section, Table
+from pyrbridge.report.page.outline import Outline, PageTable, Plot, Section
 from pyrbridge.report.plots.comparison import by_support
 from pyrbridge.report.wording import capitalised, extent, figure, in_words, method_name, score_words
 from pyrbridge.studies.compare.approaches import APPROACHES
@@ -154,7 +154,7 @@ def _close_calls(result: ComparisonResult) -> list[str]:
     return calls
 
 
-def _terms_table(result: ComparisonResult, captions: dict[str, str]) -> Table:
+def _terms_table(result: ComparisonResult, captions: dict[str, str]) -> PageTable:
     table = by_support(result)
     membership = result.membership.loc[table.index]
     voters = [
@@ -164,16 +164,16 @@ def _terms_table(result: ComparisonResult, captions: dict[str, str]) -> Table:
     table = table.assign(chosen_by=voters).rename(
         columns={name: approach.measure_name for name, approach in APPROACHES.items()}
     )
-    return Table("Terms by approach", table, captions["terms"])
+    return PageTable("Terms by approach", table, captions["terms"])
 
 
-def _pairs_table(result: ComparisonResult, captions: dict[str, str]) -> Table:
+def _pairs_table(result: ComparisonResult, captions: dict[str, str]) -> PageTable:
     overlap, ranks = result.overlap, result.rank_agreement
     rows = {
         f"{method_name(a)} and {_adjective(b)}": (overlap.at[a, b], ranks.at[a, b])
         for a, b in combinations(result.verdicts, 2)
     }
-    return Table(
+    return PageTable(
         "Agreement between the approaches",
         pd.DataFrame(rows, ["Overlap of the sets", "Correlation of the ranks"]).T,
         f"{captions['overlap']} {captions['ranks']}",
@@ -181,7 +181,7 @@ def _pairs_table(result: ComparisonResult, captions: dict[str, str]) -> Table:
 
 
 def _overview(result: ComparisonResult, captions: dict[str, str]) -> Section:
-    blocks: list[Plot | Table] = [Plot(result, "inclusion"), _terms_table(result, captions)]
+    blocks: list[Plot | PageTable] = [Plot(result, "inclusion"), _terms_table(result, captions)]
     if len(result.verdicts) > 1:
         blocks.append(_pairs_table(result, captions))
     if result.select == "each_split":
@@ -198,7 +198,7 @@ def _errors(result: ComparisonResult, captions: dict[str, str]) -> Section:
     errors = result.errors
     if result.error_name == "test_mse":
         errors.insert(3, "test_rmse", np.sqrt(errors["test_mse"]))
-    table = Table("Test error of each set", errors, captions["errors"])
+    table = PageTable("Test error of each set", errors, captions["errors"])
     scored = errors["splits"] > 0
     plots = [Plot(result, "errors")] if scored.any() else []
     plots += [Plot(result, "errors", {"paired": True})] if scored["all terms"] else []
@@ -209,12 +209,12 @@ def _errors(result: ComparisonResult, captions: dict[str, str]) -> Section:
     return Section("How well each set predicts", about, [table, *plots])
 
 
-def _frequentist_lead(result: ComparisonResult) -> list[Plot | Table]:
+def _frequentist_lead(result: ComparisonResult) -> list[Plot | PageTable]:
     """The frequentist part's three tables of one column, as one."""
     verdict = result.verdicts["frequentist"]
     part, method = verdict.result, verdict.method
     columns = {"pip": part.pip, "se": part.se, "cond_pos_sign": part.positive_sign}
-    table = Table(
+    table = PageTable(
         f"Inclusion probabilities ({method_name(method)})",
         pd.DataFrame({name: frame[method] for name, frame in columns.items()}).sort_values(
             "pip", ascending=False, kind="stable"

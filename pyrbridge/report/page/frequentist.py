@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from pyrbridge.report.page.outline import (
     SHARED_SPLITS,
     Outline,
+    PageTable,
     Plot,
-    Table,
     single,
 )
 from pyrbridge.report.wording import figure, in_words, score_name, score_words
@@ -71,7 +71,7 @@ def evaluation(result: EvaluationResult) -> Outline:
     (section,) = outline.sections
     blocks = [  # the result titles each score's table by its column's name
         replace(b, title=score_name(b.title))
-        if isinstance(b, Table) and b.title in result.score_names
+        if isinstance(b, PageTable) and b.title in result.score_names
         else b
         for b in section.blocks
     ]

@@ -23,7 +23,7 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     title: str
     frame: pd.DataFrame
     reading: str = ""
@@ -36,7 +36,7 @@ class Table:
 class Section:
     title: str
     about: str
-    blocks: list[Plot | Table]
+    blocks: list[Plot | PageTable]
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,10 @@ class Outline:
     subtitle: str = ""  # by default, the result's headline
 
 
-def tables_of(result: Result, readings: Mapping[str, str | Table]) -> list[Table]:
-    """The result's tables with their captions."""
-    tables = []
-    for table in result.captioned_tables():
-        found = next(
-            (e for start, e in readings.items() if table.title.startswith(start)), ""
-        )  # SHIM
-        own = Table(table.title, table.frame, table.caption or str(found))
-        tables.append(found if isinstance(found, Table) else own)
-    return tables
+def tables_of(result: Result) -> list[PageTable]:
+    return [
+        PageTable(table.title, table.frame, table.caption) for table in result.captioned_tables()
+    ]
 
 
 def data_notes(result: Any) -> list[str]:
@@ -77,13 +71,13 @@ def single(
     title: str,
     about: str,
     plots: Iterable[str | Plot],
-    readings: Mapping[str, str | Table] = {},  # SHIM
+    *,
     caveats: Iterable[str] = (),
     lead: Iterable[str] = (),
 ) -> Outline:
     """One section: the main figure and table, and then the other figures and tables."""
     figures = [plot if isinstance(plot, Plot) else Plot(result, plot) for plot in plots]
-    tables = tables_of(result, readings)
+    tables = tables_of(result)
     section = Section("Results", about, [*figures[:1], *tables[:1], *figures[1:], *tables[1:]])
     findings = [*lead, *findings_of(result)]
     return Outline(title, findings, [section], [*result.caveats(), *caveats])

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from pyrbridge.report.catalogue import kinds_of, outline_of
-from pyrbridge.report.page.outline import Outline, Plot, Section, Table, data_notes
+from pyrbridge.report.page.outline import Outline, PageTable, Plot, Section, data_notes
 from pyrbridge.report.page.svg import as_svg
 from pyrbridge.report.page.tables import Grid, grid_of, text_of
 from pyrbridge.report.wording import extent
@@ -41,7 +41,7 @@ def _template() -> jinja2.Template:
 def _data_sections(result: Any) -> list[Section]:
     if (design := getattr(result, "design", None)) is None or not design.terms:
         return []
-    plots: list[Plot | Table] = [Plot(result, "correlations"), Plot(result, "response")]
+    plots: list[Plot | PageTable] = [Plot(result, "correlations"), Plot(result, "response")]
     return [Section("The data", f"{extent(design)}.", plots)]
 
 
@@ -51,7 +51,7 @@ def _figure(plot: Plot, number: int) -> _Exhibit:
     return _Exhibit(f"Figure {number}", drawing.title, drawing.reading, svg=svg)
 
 
-def _table(table: Table, number: int) -> _Exhibit:
+def _table(table: PageTable, number: int) -> _Exhibit:
     return _Exhibit(f"Table {number}", table.title, table.reading, grid=grid_of(table))
 
 
@@ -79,7 +79,7 @@ def _provenance(result: Any, outline: Outline) -> list[tuple[str, str]]:
 def render(result: Result) -> str:
     outline, figures, tables = outline_of(result), count(1), count(1)
 
-    def exhibit(block: Plot | Table) -> _Exhibit:
+    def exhibit(block: Plot | PageTable) -> _Exhibit:
         if isinstance(block, Plot):
             return _figure(block, next(figures))
         return _table(block, next(tables))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pyrbridge.report.page.outline import SHARED_SPLITS, Outline, Table, single
+from pyrbridge.report.page.outline import SHARED_SPLITS, Outline, PageTable, single
 from pyrbridge.report.plots.stability import MOST_NAMED_CURVES
 from pyrbridge.report.wording import in_words
 
@@ -41,8 +41,10 @@ def inclusion_path(result: InclusionPathResult) -> Outline:
     )
     (section,), leading = outline.sections, result.path[result.table.index[:MOST_NAMED_CURVES]]
     (title,) = (table.title for table in result.captioned_tables() if table.key == "path")
-    shorter = Table(title, leading, "The curves of the leading terms.")
-    blocks = [shorter if isinstance(b, Table) and b.title == title else b for b in section.blocks]
+    shorter = PageTable(title, leading, "The curves of the leading terms.")
+    blocks = [
+        shorter if isinstance(b, PageTable) and b.title == title else b for b in section.blocks
+    ]
     return replace(outline, sections=[replace(section, blocks=blocks)])
 
 

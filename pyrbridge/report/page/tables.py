@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrbridge.report.page.outline import Table
+from pyrbridge.report.page.outline import PageTable
 from pyrbridge.report.wording import figure, method_name, score_name
 
 _HEADINGS = {
@@ -131,7 +131,7 @@ def _labels(level: pd.Series) -> list[str]:
     return list(map(figure, level)) if level.dtype.kind == "f" else _cells(level.name, level)[1]
 
 
-def grid_of(table: Table) -> Grid:
+def grid_of(table: PageTable) -> Grid:
     shown = table.frame.iloc[: table.most_rows]
     groups, remarks = (
         list(map(text_of, shown[name])) if name else [""] * len(shown)

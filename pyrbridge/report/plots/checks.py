@@ -26,8 +26,8 @@ from pyrbridge.report.plots.drawing import (
 from pyrbridge.report.plots.labels import add_legend, label_axes, shorten
 
 if TYPE_CHECKING:
+    from pyrbridge.studies.claims import ValidationResult
     from pyrbridge.studies.crosscheck.crosscheck import CrosscheckResult
-    from pyrbridge.validation.claims import ValidationResult
 
 VERDICTS = {
     "agrees": BLUE,

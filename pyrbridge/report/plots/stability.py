@@ -53,7 +53,7 @@ def penalties(
     if others.shape[1]:
         handles += ax.plot(others.index, others.to_numpy(), color=PALE, lw=0.8, zorder=1)[:1]
         names.append(f"the next {others.shape[1]}")
-    if len(result.shadows):
+    if len(result.permuted_pips):
         handles.append(
             ax.fill_between(result.penalties, result.baseline, color=GREY, alpha=0.25, lw=0)
         )
@@ -71,7 +71,7 @@ def penalties(
         "A term that matters stays high as the penalty grows. A curve that dips or rises belongs "
         "to a term that competes with a correlated one."
         + " The shaded area is what noise gets, on average."
-        * bool(len(result.shadows)),
+        * bool(len(result.permuted_pips)),
     )
 
 

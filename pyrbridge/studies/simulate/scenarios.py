@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import special
 
 from pyrbridge.arrays import Bools
-from pyrbridge.datasets.friedman import friedman_mean
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.options import check_choice, check_count, check_number
+from pyrbridge.studies.simulate.truths import friedman_mean
 
 Truth = Literal["linear", "logistic", "friedman"]
 Structure = Literal["chain", "equal"]

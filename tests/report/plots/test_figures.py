@@ -39,7 +39,6 @@ def result_types():
                     ".__init__"
                 )
             )
-    import_module("pyrbridge.validation.claims")
     found, fresh = set(), [Result]
     while fresh:
         fresh = [child for parent in fresh for child in parent.__subclasses__()]

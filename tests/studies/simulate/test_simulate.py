@@ -6,8 +6,8 @@ import pytest
 from sklearn.linear_model import Lasso
 
 import pyrbridge as pr
-from pyrbridge.datasets.friedman import friedman_mean
 from pyrbridge.studies.simulate.scenarios import Scenario
+from pyrbridge.studies.simulate.truths import friedman_mean
 
 
 def figures(result):
