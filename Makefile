@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+KERNEL_TESTS := tests/glm tests/frequentist/test_stepwise_parity.py tests/frequentist/test_evaluate.py \
+	tests/bayesian/engines tests/fitthefit/trees tests/awkward/test_predictors.py
 
-.PHONY: demo test lint validate bench
+.PHONY: demo test test-slow test-bounds lint validate bench
 
 demo: .venv/installed
 	$(BIN)/pyrbridge validate bodyfat
@@ -12,10 +14,19 @@ test: .venv/installed-dev
 	$(BIN)/python -m tests.compile_kernels
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q
 
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q -m slow
+
+# Compiled code checks no index. This compiles it again with the checks.
+test-bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m tests.compile_kernels
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q $(KERNEL_TESTS)
+
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 validate: .venv/installed
 	$(BIN)/pyrbridge validate $(if $(SEED),--seed $(SEED))

@@ -6,8 +6,9 @@ from importlib import import_module
 from pyrbridge.errors import RUnavailableError
 from pyrbridge.options import check_choice
 from pyrbridge.running.start import start_call
+from pyrbridge.studies.claims import Claim, ValidationResult
 
-from .claims import Claim, ValidationResult, not_run
+from .claims import not_run
 
 SUITES = ("bodyfat", "spambase", "cars", "friedman", "hockey")
 

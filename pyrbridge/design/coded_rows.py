@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass, fields
 from functools import cached_property
-from types import SimpleNamespace  # SHIM
 from typing import Any
 
 import numpy as np
@@ -160,24 +159,3 @@ class CodedRows(Storable, tag="design.coded_rows"):
     @property
     def rows_given(self) -> int:
         return self.data.rows_given
-
-    @property
-    def y(self) -> Any:  # SHIM
-        return None
-
-    @property
-    def pool(self) -> Any:  # SHIM
-        return self.structure.candidates
-
-    @property
-    def pool_centres(self) -> Floats:  # SHIM
-        return self.candidate_centres
-
-    @property
-    def recoding(self) -> Any:  # SHIM
-        return SimpleNamespace(
-            matrix=self.candidate_matrix,
-            columns=self.structure.candidate_names,
-            centres=self.candidate_centres,
-            assign=self.structure.candidate_terms,
-        )

@@ -29,10 +29,6 @@ class Column(NamedTuple):
     pieces: tuple[tuple[int, int, float], ...]
     omitted_after: frozenset[int] = frozenset()  # R omits it if one of these terms comes earlier
 
-    @property
-    def yields_to(self) -> frozenset[int]:  # SHIM
-        return self.omitted_after
-
 
 def term_label(variables: Sequence[Variable], term: Term) -> str:
     if len(term) == 1:

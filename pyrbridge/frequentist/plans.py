@@ -128,6 +128,3 @@ def make_scope(problem: Problem, keep: Bools) -> Scope:
     return Scope(
         problem.first_column, structure.degrees, keep, structure.lower_order_pairs, omissions
     )
-
-
-model_columns = Problem.model_columns  # SHIM

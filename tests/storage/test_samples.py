@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import pyrbridge as pr
 from pyrbridge.results import Result
 from pyrbridge.storage.codec import Storable
-from tests.storage.write_samples import SAMPLES, figures
+from tests.storage.write_samples import FRAME, RICH, SAMPLES, figures
 
 
 def assert_holds(found, saved, where="figures"):
@@ -56,3 +58,18 @@ print(*set(codec.Storable.by_tag) - found)
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert missed.stdout.split() == []
+
+
+@pytest.mark.parametrize("folder", sorted(SAMPLES.iterdir()), ids=lambda folder: folder.name)
+def test_a_saved_run_extends_to_what_one_longer_call_gives(folder):
+    extended = pr.load(folder / "frequentist_pip.pyrb").extend(7)
+    whole = pr.frequentist_pip(RICH, FRAME, replicates=17, seed=1, methods=list(extended.methods))
+    pd.testing.assert_frame_equal(extended.counted, whole.counted)
+
+
+def test_a_format_1_fit_the_fit_gives_the_choices_and_distances_of_its_release():
+    result = pr.load(SAMPLES / "format-1" / "fit_the_fit.pyrb")
+    expected = json.loads((SAMPLES / "format-1" / "fit_the_fit.methods.json").read_text())
+    assert [result.choose(), result.choose(tolerance=0.1), result.choose(0.01)] == expected[:3]
+    np.testing.assert_allclose(result.distances(), expected[3])
+    np.testing.assert_allclose(result.distances(difference=True), expected[4], atol=1e-12)

@@ -13,7 +13,7 @@ import pytest
 from pyrbridge.report.page.outline import Table
 from pyrbridge.report.page.render import outline_of
 from pyrbridge.report.page.tables import grid_of
-from pyrbridge.results import Result
+from pyrbridge.results import Result, Table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -167,8 +167,8 @@ def test_a_result_of_an_unknown_type_gets_its_tables_and_notes(made):
         def headline(self):
             return "Mine"
 
-        def tables(self):
-            return {"Counts": pd.DataFrame({"n": [1200]}, ["a"])}
+        def captioned_tables(self):
+            return [Table("counts", "Counts", pd.DataFrame({"n": [1200]}, ["a"]))]
 
         def notes(self):
             return ["A note."]
