@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrbridge.report.page.outline import Table
+from pyrbridge.report.page.outline import PageTable
 from pyrbridge.report.page.render import outline_of
 from pyrbridge.report.page.tables import grid_of
 from pyrbridge.results import Result, Table
@@ -190,5 +190,5 @@ def test_a_result_of_an_unknown_type_gets_its_tables_and_notes(made):
     ],
 )
 def test_numbers_line_up_and_small_ones_are_not_rounded_away(name, values, expected):
-    grid = grid_of(Table("", pd.DataFrame({name: values})))
+    grid = grid_of(PageTable("", pd.DataFrame({name: values})))
     assert [row.cells[0] for row in grid.rows] == expected
