@@ -1,4 +1,4 @@
-"""The verbs' options as flags. Their defaults and checks stay in the verbs."""
+"""The functions' options as flags. Their defaults and checks stay in the functions."""
 
 import argparse
 import json
@@ -24,8 +24,18 @@ class _Settings(argparse.Action):
         for pair in values:
             key, sign, text = pair.partition("=")
             if not sign:
-                parser.error(f"{option_string} takes KEY=VALUE, not {pair!r}")
+                parser.error(f"{option_string} takes {self.metavar}, not {pair!r}")
             settings[key] = _value(text)
+
+
+class _Marks(argparse.Action):
+    """Gathers missing marks by column. Those that name no column go under None."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        marks = vars(namespace).setdefault(self.dest, {})
+        for text in values:
+            column, _, mark = text.rpartition("=")
+            marks.setdefault(column or None, []).append(mark)
 
 
 def _text(metavar: str, help: str) -> dict[str, Any]:
@@ -44,22 +54,35 @@ def _several(metavar: str, help: str) -> dict[str, Any]:
     return {"nargs": "+", "action": "extend", **_text(metavar, help)}
 
 
-def _settings(help: str) -> dict[str, Any]:
-    return {"nargs": "+", "action": _Settings, **_text("KEY=VALUE", help)}
+def _settings(help: str, metavar: str = "KEY=VALUE") -> dict[str, Any]:
+    return {"nargs": "+", "action": _Settings, **_text(metavar, help)}
 
 
 def _switch(help: str) -> dict[str, Any]:
     return {"action": argparse.BooleanOptionalAction, "help": help}
 
 
+# The options of read_table.
+READING = (
+    *("sheet", "table", "header", "separator", "decimal", "dates", "encoding"),
+    *("missing", "types"),
+)
+
 FLAGS: dict[str, dict[str, Any]] = {
     # The file
     "sheet": _text("NAME", "the sheet of a workbook"),
-    "header": _count("the line that holds the column names"),
+    "table": _text("NAME", "the data frame, in an R file that holds several"),
+    "header": _count("the line that holds the column names, or 0 for none"),
     "separator": _text("CHAR", "the character between fields, or tab"),
     "decimal": _text("CHAR", "the decimal mark: . or ,"),
-    "dates": _text("ORDER", "dmy or mdy, for dates such as 01/02/2024"),
+    "dates": _text("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024"),
     "encoding": _text("NAME", "such as cp1252 or utf-16, if not UTF-8"),
+    "missing": {
+        "nargs": "+",
+        "action": _Marks,
+        **_text("MARK", "the marks of a missing value, in place of NA; COLUMN=MARK for one column"),
+    },
+    "types": _settings("number, date, factor or text, as in site=factor", "COLUMN=TYPE"),
     # The model
     "family": _text("NAME", "gaussian, binomial, poisson or gamma; by default from the response"),
     "link": _text("NAME", "such as logit, probit, cauchit, cloglog or log"),
@@ -84,7 +107,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "test": _text("NAME", "auto, wald or lr"),
     "control": _settings("epsilon and maxit for R's glm"),
     # Bayesian model averaging
-    "marginality": _switch("whether an interaction needs its margins"),
+    "marginality": _switch("whether an interaction needs its lower-order terms"),
     "g": _number("UIP, BRIC, RIC, HQ, EBL, hyper or a number", "PRIOR"),
     "model_prior": _text("NAME", "random, fixed, uniform, customk or pip"),
     "prior_size": _number(
@@ -115,6 +138,8 @@ FLAGS: dict[str, dict[str, Any]] = {
     "frequentist": _settings("options for frequentist_pip, such as alpha=0.01"),
     "bayesian": _settings("options for bayesian_pip, such as g=BRIC"),
     "fit_the_fit": _settings("options for fit_the_fit, such as max_size=5"),
+    # Crosschecks
+    "script": {"type": writable, **_text("PATH", "write an R script, with its data, here")},
     # Running
     "engine": _text("NAME", "native or r"),
     "seed": _count("default: drawn, and printed"),

@@ -1,35 +1,40 @@
-"""A command for each verb, run on a table in a file."""
+"""A command for each analysis, run on a table in a file."""
 
 import argparse
+import pkgutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyrbridge as pr
-from pyrbridge.cli.flags import add_flags, given, spelling
-from pyrbridge.cli.output import add_output_options, check_distinct, deliver, writable
+from pyrbridge.cli.flags import READING, add_flags, given, spelling
+from pyrbridge.cli.output import add_output_options, check_distinct, deliver
 from pyrbridge.errors import InputError
 
 
 class Command(NamedTuple):
-    verb: str
+    """All that the command line knows of an analysis."""
+
+    function: str  # "module:name", imported only when the command runs
     summary: str
     options: tuple[str, ...]
+    choice: tuple[str, ...] = ()  # the options of its result's `choose`
+    crosschecked: bool = True
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.function)
 
 
-_READING = ("sheet", "header", "separator", "decimal", "dates", "encoding")
 _MODEL = ("family", "link", "weights", "keep")
 _SPLITS = ("replicates", "train_size", "splits", "groups")
 _PRIORS = ("factors", "marginality", "g", "model_prior", "prior_size")
 _SAMPLING = ("search", "draws", "target_se", "sampler", "top_models")
 _BART = ("fitter", "draws", "chains", "burn_in", "fitter_options")
 _SUBSETS = ("future", "direction", "score", "max_size", "folds", "min_leaf")
-_CHOICE = ("price", "tolerance", "probability", "metric")
 _PARTS = ("frequentist", "bayesian", "fit_the_fit")
 _RUNNING = ("engine", "seed", "n_jobs", "progress", "checkpoint")
 
 COMMANDS = {
     "stepwise": Command(
-        "stepwise",
+        "pyrbridge.frequentist.stepwise:stepwise",
         "one stepwise search, as R's step()",
         (
             *_MODEL,
@@ -43,27 +48,29 @@ COMMANDS = {
         ),
     ),
     "frequentist": Command(
-        "frequentist_pip",
+        "pyrbridge.frequentist.pip:frequentist_pip",
         "how often each term is selected and significant over many splits",
         (*_MODEL, "methods", *_SPLITS, "alpha", "test", "control", *_RUNNING),
     ),
     "bayes": Command(
-        "bayesian_pip",
+        "pyrbridge.bayesian.pip:bayesian_pip",
         "posterior inclusion probabilities by model averaging",
         (*_MODEL, *_PRIORS, *_SAMPLING, *_RUNNING),
     ),
     "fit-the-fit": Command(
-        "fit_the_fit",
+        "pyrbridge.fitthefit.fit_the_fit:fit_the_fit",
         "the subsets that best recover a BART fit",
         ("family", *_BART, *_SUBSETS, *_RUNNING),
+        choice=("price", "tolerance", "probability", "metric"),
     ),
     "compare": Command(
-        "compare",
+        "pyrbridge.studies.compare.compare:compare",
         "all three methods on the same rows, with test errors",
         (*_MODEL, "factors", "methods", *_SPLITS, "select", "scored_splits", *_PARTS, *_RUNNING),
+        crosschecked=False,
     ),
 }
-_CHECKABLE = [name for name in COMMANDS if name != "compare"]
+_CHECKABLE = [name for name, command in COMMANDS.items() if command.crosschecked]
 _CHECK_OPTIONS = tuple(
     dict.fromkeys(
         option
@@ -78,18 +85,15 @@ def add_commands(subparsers: Any) -> None:
     for name, command in COMMANDS.items():
         parser = _add_parser(subparsers, name, command.summary)
         add_flags(parser, "the method", command.options)
-        if name == "fit-the-fit":
-            add_flags(parser, "choosing a subset", _CHOICE)
+        add_flags(parser, "choosing a subset", command.choice)
         parser.set_defaults(handler=_run, command=command)
 
     parser = _add_parser(subparsers, "crosscheck", "whether the native engine agrees with R")
     parser.add_argument(
         "--verb", choices=_CHECKABLE, default="frequentist", help="default: frequentist"
     )
-    parser.add_argument(
-        "--script", type=writable, metavar="PATH", help="write an R script, with its data, here"
-    )
-    add_flags(parser, "the verb's options", _CHECK_OPTIONS)
+    add_flags(parser, "the check", ["script"])
+    add_flags(parser, "the method", _CHECK_OPTIONS)
     parser.set_defaults(handler=_crosscheck)
 
 
@@ -100,7 +104,9 @@ def _add_parser(subparsers: Any, name: str, summary: str) -> argparse.ArgumentPa
         description=f"{summary[0].upper()}{summary[1:]}.",
         usage="%(prog)s FILE (--response COLUMN | --formula FORMULA) [options]",
     )
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, .xlsx, Parquet or .rds")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a text, Excel, R, Stata, SPSS, SAS or Arrow file"
+    )
     model = parser.add_mutually_exclusive_group(required=True)
     model.add_argument("--response", metavar="COLUMN", help="explain this by all other columns")
     model.add_argument("--formula", help="an R formula, such as 'y ~ a*b + log(c)'")
@@ -112,7 +118,7 @@ def _add_parser(subparsers: Any, name: str, summary: str) -> argparse.ArgumentPa
         metavar="COLUMN",
         help="columns that are not predictors, such as an identifier",
     )
-    add_flags(parser, "reading the file, where it is ambiguous", _READING)
+    add_flags(parser, "reading the file", READING)
     add_output_options(parser)
     return parser
 
@@ -120,43 +126,46 @@ def _add_parser(subparsers: Any, name: str, summary: str) -> argparse.ArgumentPa
 def _inputs(
     arguments: argparse.Namespace, names: tuple[str, ...]
 ) -> tuple[str, Any, dict[str, Any]]:
-    """The formula, the table and the verb's options."""
+    """The formula, the table and the function's options."""
+    from pyrbridge.cli.data import read_for_model
     from pyrbridge.design.formula.deparse import quote
-    from pyrbridge.files.tables import read_table
 
     options = given(arguments, names)
     outputs = given(arguments, ["html", "save", "script", "checkpoint"]).values()
     for source in filter(None, [arguments.file, options.get("future")]):
         check_distinct(Path(source), *outputs)
-    reading = given(arguments, _READING)
-    table = read_table(arguments.file, **reading)
-    if "future" in options:
-        options["future"] = read_table(options["future"], **reading)
     if options.get("start") in (["full"], ["empty"]):
         (options["start"],) = options["start"]
     formula = f"{quote(arguments.response)} ~ ." if arguments.formula is None else arguments.formula
-    return " - ".join([formula, *map(quote, arguments.exclude)]), table, options
+    formula = " - ".join([formula, *map(quote, arguments.exclude)])
+    reading, others = given(arguments, READING), given(arguments, ["weights", "groups"]).values()
+    table = read_for_model(arguments.file, reading, formula, others)
+    if "future" in options:
+        options["future"] = read_for_model(options["future"], reading, formula, (), strict=False)
+    return formula, table, options
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    choice = given(arguments, _CHOICE)
+    choice = given(arguments, arguments.command.choice)
     if choice and ("price" in choice) == ("tolerance" in choice):
         raise InputError("To choose a subset, give either --price or --tolerance.")
     formula, table, options = _inputs(arguments, arguments.command.options)
-    result = getattr(pr, arguments.command.verb)(formula, table, **options)
+    result = arguments.command.load()(formula, table, **options)
     deliver(result, arguments, (lambda: result.choose(**choice)) if choice else None)
     return 0
 
 
 def _crosscheck(arguments: argparse.Namespace) -> int:
+    from pyrbridge.studies.crosscheck.crosscheck import crosscheck
+
     command = COMMANDS[arguments.verb]
     if foreign := [
         name for name in given(arguments, _CHECK_OPTIONS) if name not in command.options
     ]:
         raise InputError(f"{spelling(foreign[0])} is not an option of --verb {arguments.verb}.")
     formula, table, options = _inputs(arguments, command.options)
-    result = pr.crosscheck(getattr(pr, command.verb), formula, table, **options)
+    result = crosscheck(command.load(), formula, table, **options)
     deliver(result, arguments)
-    if arguments.script:
+    if "script" in arguments:
         result.to_r_script(arguments.script)
     return 0 if result.agrees else 1

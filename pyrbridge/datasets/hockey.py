@@ -3,6 +3,8 @@
 import pandas as pd
 
 from pyrbridge.errors import InputError, listing
+from pyrbridge.files.reading import Reading
+from pyrbridge.files.tables import read_contents
 from pyrbridge.storage.archive import PathLike
 
 RESPONSE = "revcall"
@@ -28,12 +30,13 @@ def hockey(path: PathLike) -> pd.DataFrame:
 
     Seasons may be one column, `season`, or a dummy each, `X1995` (or `1995`) to `X2001`.
     """
-    from pyrbridge.files.tables import read_table
-
-    table = read_table(path).rename(columns={name[1:]: name for name in SEASONS})
+    table, faults = read_contents(path, Reading())
+    table = table.rename(columns={name[1:]: name for name in SEASONS})
     if "season" in table and SEASONS[0] not in table:
         table = table.join(_season_dummies(table["season"]))
     wanted = [RESPONSE, *PREDICTORS]
     if absent := [name for name in wanted if name not in table]:
         raise InputError(f"{path} has no column {listing(absent)}. Name them as the slides do.")
+    for name in faults.keys() & wanted:
+        raise faults[name]
     return table[wanted]

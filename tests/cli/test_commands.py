@@ -67,7 +67,7 @@ def run(capsys, table):
 )
 def test_a_command_gives_what_its_verb_gives(run, table, command, flags, options):
     status, out, _ = run(command, *flags.split(), "--seed", "3", "--json")
-    result = getattr(pr, COMMANDS[command].verb)("`fat (%)` ~ .", table, seed=3, **options)
+    result = COMMANDS[command].load()("`fat (%)` ~ .", table, seed=3, **options)
     assert status == 0
     assert json.loads(out)["tables"] == json.loads(result.to_json())["tables"]
 
@@ -75,7 +75,7 @@ def test_a_command_gives_what_its_verb_gives(run, table, command, flags, options
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 def test_every_option_of_a_verb_has_a_flag(command):
     needs_python = {"formula", "data", "sigma"}
-    parameters = inspect.signature(getattr(pr, command.verb)).parameters
+    parameters = inspect.signature(command.load()).parameters
     assert set(command.options) == set(parameters) - needs_python
 
 
@@ -179,3 +179,33 @@ def test_validate_passes_only_if_something_agrees_and_nothing_disagrees(
 def test_an_unknown_suite_is_bad_input(capsys):
     assert main(["validate", "iris"]) == 2
     assert next(iter(suites.SUITES)) in capsys.readouterr().err
+
+
+def test_a_column_that_is_not_used_never_blocks_a_file(run, table):
+    table.assign(day=["01/02/2024", "03/04/2024"] * 40).to_csv("days.csv", index=False)
+    clean = run("stepwise", "--seed", "1")
+    assert run("stepwise", "--exclude", "day", "--seed", "1", file="days.csv") == clean
+    assert run("stepwise", "--formula", "c ~ . - day", file="days.csv")[0] == 0
+    status, _, err = run("stepwise", file="days.csv")
+    assert status == 2
+    assert "Set --dates to 'dmy' or 'mdy'" in err
+
+
+def test_missing_marks_and_column_types_are_flags(run, table):
+    coded = table.assign(region=["NA", "EU"] * 40, code=["01", "1", "1", "001"] * 20)
+    coded.assign(c=table.c.mask(table.index < 3, -99)).to_csv("codes.csv", index=False)
+    flags = [
+        "--missing",
+        "",
+        "c=-99",
+        "--types",
+        "code=text",
+        "--start",
+        "full",
+        "--max-steps",
+        "0",
+    ]
+    status, out, err = run("stepwise", *flags, file="codes.csv")
+    assert status == 0, err
+    assert "3 " in err and "'c'" in err and "region" not in err
+    assert "code" in out

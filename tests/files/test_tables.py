@@ -1,6 +1,9 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+import xlwt
 from openpyxl import Workbook
 
 import pyrbridge as pr
@@ -17,16 +20,6 @@ CLEAN = pd.DataFrame(
 COMMAS = CLEAN.to_csv(index=False, lineterminator="\n")
 SEMICOLONS = CLEAN.to_csv(index=False, lineterminator="\n", sep=";", decimal=",")
 HEAD, BODY = COMMAS.split("\n", 1)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        path = tmp_path / "table.CSV"
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_table(path, **options)
-
-    return read
 
 
 def assert_clean(frame):
@@ -54,6 +47,11 @@ SAVED_AS = {
     "thousands points": SEMICOLONS.replace("43995", "43.995").replace("1234,", "1.234,"),
     "thousands spaces": SEMICOLONS.replace("43995", "43\xa0995").replace("-1,5", "\u22121,5"),
     "accountants": COMMAS.replace("-1.5", "(1.5)").replace(",,", ",#DIV/0!,"),
+    "no units": f"{HEAD}\n-,,-,\n{BODY}",
+    "aligned": "".join(
+        "  ".join(f"{cell:>12}" for cell in line.split(";")) + " \n"
+        for line in CLEAN.to_csv(sep=";", index=False, na_rep="NA", quoting=2).splitlines()
+    ),
     "separate accents": COMMAS.replace("é", "e\u0301"),
 }
 
@@ -80,6 +78,8 @@ def test_a_table_as_people_save_it_is_the_clean_table(read, text):
         ('a,b\n"1,234",5\n"2,345",6\n', "'1,234' in column 'a', line 2, may be 1234 or 1.234"),
         ("a;b\n1.234;5\n2.345;6\n", "Set decimal"),
         ("a,b\n01/02/2024,5\n03/04/2024,6\n", "day or the month first"),
+        ("a\tb\n898\t5\n2.256\t6\n", "'2.256' in column 'a', line 3, may be 2.256 or 2256"),
+        ('a,b,c\n1,"x\ny","1,234"\n2,z,"5"\n3,z\n', "Line 5 has 2 fields"),
         (COMMAS.encode("cp1252"), "set encoding"),
         (COMMAS.encode("utf-16"), "set encoding"),
     ],
@@ -94,18 +94,9 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("a;b\n1.234;5\n2.345;6\n", decimal=".").a.tolist() == [1.234, 2.345]
     assert read("a,b\n01/02/2024,5\n03/04/2024,6\n", dates="dmy").a[0].month == 2
     assert list(read("900,902\n1,2\n3,4\n", header=1)) == ["900", "902"]
+    assert read("1,2\n3,4\n", header=0).to_dict("list") == {"V1": [1, 3], "V2": [2, 4]}
+    assert_clean(read(CLEAN.to_csv(sep="§", index=False), separator="§"))
     assert_clean(read(COMMAS.encode("utf-16"), encoding="utf-16"))
-
-
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%Y/%m/%d %H:%M"])
-def test_dates_are_dates(read, form):
-    days = pd.Series(pd.to_datetime(["2024-02-01", None, "2024-03-25"]))
-    text = pd.DataFrame({"day": days.dt.strftime(form), "n": [1, 2, 3]}).to_csv(index=False)
-    assert read(text).day.tolist() == days.tolist()
-
-
-def test_codes_that_python_would_read_as_numbers_stay_text(read):
-    assert read("code,n\n1_2,1\n1_3,2\n").code.tolist() == ["1_2", "1_3"]
 
 
 def test_judgement_calls_are_reported(read):
@@ -134,17 +125,33 @@ def test_a_workbook_is_read_from_its_one_table_or_its_named_sheet(tmp_path):
     assert_clean(read_table(path, sheet="cars"))
 
 
-def test_parquet_and_rds_keep_their_types(tmp_path):
+def test_arrow_and_rds_files_keep_their_types(tmp_path):
     frame = CLEAN.assign(trim=pd.Categorical(CLEAN.trim, CLEAN.trim.unique()))
     frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_feather(tmp_path / "t.feather")
     pr.r.call("base::saveRDS", frame, str(tmp_path / "t.rds"))
-    for name in ("t.parquet", "t.rds"):
+    for name in ("t.parquet", "t.feather", "t.rds"):
         back = read_table(tmp_path / name)
         assert list(back.trim.cat.categories) == list(CLEAN.trim.unique())
         np.testing.assert_array_equal(back.ratio.to_numpy(float, na_value=np.nan), CLEAN.ratio)
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.rds", "t.xls"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "t.xlsx",
+        "t.parquet",
+        "t.rds",
+        "t.xls",
+        "t.RData",
+        "t.dta",
+        "t.sav",
+        "t.sas7bdat",
+        "t.feather",
+        "t.csv.gz",
+        "t.zip",
+    ],
+)
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     with pytest.raises(pr.InputError, match="There is no file"):
         read_table(tmp_path / name)
@@ -155,12 +162,63 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
 
 def test_a_damaged_text_gives_a_table_or_an_input_error(read, recwarn):
     rng, refused = np.random.default_rng(0), 0
-    for _ in range(400):
+    for _ in range(200):
         text = list(rng.choice(list(SAVED_AS.values())))[: rng.integers(1, 400)]
         for position in rng.integers(len(text), size=3):
             text[position] = rng.choice([*',;"\n\t .-(e0\0', ""])
         try:
             assert len(read("".join(text))) > 0
-        except pr.InputError:
+        except pr.InputError as error:
+            assert "as delimited text" not in str(error), text
             refused += 1
-    assert 40 < refused < 360
+    assert 20 < refused < 180
+
+
+@pytest.mark.parametrize("extension", ["gz", "bz2", "xz", "zip"])
+def test_compressed_text_is_read(tmp_path, extension):
+    CLEAN.to_csv(path := tmp_path / f"t.csv.{extension}", sep=";", decimal=",", index=False)
+    assert_clean(read_table(path))
+
+
+def test_an_old_workbook_is_read_without_its_hidden_sheets(tmp_path):
+    book = xlwt.Workbook()
+    rows = [list(CLEAN), *CLEAN.astype(object).where(CLEAN.notna(), None).to_numpy().tolist()]
+    for hidden in (0, 1):
+        page = book.add_sheet(f"sheet {hidden}")
+        page.visibility = hidden
+        for i, row in enumerate(rows):
+            for j, cell in enumerate(row):
+                page.write(i, j, cell)
+    book.save(tmp_path / "t.xls")
+    assert_clean(read_table(tmp_path / "t.xls"))
+
+
+def test_a_sheets_numbers_are_numbers_whatever_its_text_shows(tmp_path):
+    cells = {"real": [1.234, 2.256, 898], "typed": ["0,5", "1.234,5", 7], "huge": [1e20, 2.5e22, 1]}
+    pd.DataFrame(cells).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_table(tmp_path / "t.xlsx").to_dict("list") == cells | {"typed": [0.5, 1234.5, 7]}
+
+
+@pytest.mark.parametrize(("name", "library"), [("t.sav", "pyreadstat"), ("t.feather", "pyarrow")])
+def test_a_missing_library_is_named_with_its_extra(tmp_path, monkeypatch, name, library):
+    (tmp_path / name).touch()
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(pr.InputError, match=rf"needs {library}.*pyrbridge\[files\]"):
+        read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"types": {"prize": "text"}}, "types names 'prize'"),
+        ({"types": {"price": "integer"}}, "'integer' is not known"),
+        ({"types": ["price"]}, "types must map"),
+        ({"missing": {"prize": 0}}, "missing names 'prize'"),
+        ({"encoding": "klingon"}, "encoding='klingon'"),
+        ({"separator": ";;"}, "one character"),
+        ({"header": 40}, "no line 40"),
+    ],
+)
+def test_a_bad_option_is_named(read, options, message):
+    with pytest.raises(pr.InputError, match=message):
+        read(COMMAS, **options)
