@@ -53,7 +53,7 @@ def read_delimited(path: Path, reading: Reading) -> Contents:
 
     def parse(width: int, plan: _Plan) -> tuple[Body, int]:
         # Given the path, pandas can use several cores.
-        direct = not complete and first_line <= 2 and reading.encoding is None
+        direct = not complete and first_line <= 2 and reading.encoding in (None, "utf-8")
         with open_text(path, reading.encoding) as stream:
             if direct and (count := count_separators(path, dialect, first_line)) is not None:
                 return _parse(path, first_line - 1, first_line, width, plan, dialect), count

@@ -84,11 +84,10 @@ def _check_separator(separator: Any) -> str:
     return separator
 
 
-def _check_encoding(encoding: Any) -> str | None:
-    """The encoding's standard name, or None for UTF-8."""
+def _check_encoding(encoding: Any) -> str:
+    """The encoding's standard name."""
     try:
         "".encode(encoding)
     except (LookupError, TypeError):
         raise InputError(f"encoding={encoding!r} is not known. Try cp1252 or utf-16.") from None
-    name = codecs.lookup(encoding).name
-    return None if name in ("utf-8", "utf-8-sig") else name
+    return codecs.lookup(encoding).name.removesuffix("-sig")

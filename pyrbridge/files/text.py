@@ -40,12 +40,15 @@ COMPRESSED: dict[str, Any] = {
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     opener = COMPRESSED.get(path.suffix.lower(), open)
+    encoding = encoding or "utf-8"
     try:
-        with opener(path, "rt", encoding=encoding or "utf-8-sig") as stream:
+        with opener(
+            path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding
+        ) as stream:
             yield stream
     except UnicodeError as error:
         raise InputError(
-            f"{str(path)!r} cannot be read as {encoding or 'utf-8'} text. Save it as CSV UTF-8, or "
+            f"{str(path)!r} cannot be read as {encoding} text. Save it as CSV UTF-8, or "
             "set encoding to the one it has, such as cp1252 or utf-16."
         ) from error
 

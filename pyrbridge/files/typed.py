@@ -48,7 +48,7 @@ def read_labelled(reader: str, path: Path, reading: Reading) -> Contents:
     labels = about.variable_value_labels
     catalogs = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
     if reader == "read_sas7bdat" and (catalog := next(filter(Path.exists, catalogs), None)):
-        formats = pyreadstat.read_sas7bcat(catalog, **options)[1].value_labels
+        formats = pyreadstat.read_sas7bcat(catalog, reading.encoding)[1].value_labels
         labels = {
             k: formats[name] for k, name in about.variable_to_label.items() if name in formats
         }
