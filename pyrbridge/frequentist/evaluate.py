@@ -13,13 +13,8 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import batch_size, check_failures, run_batches
-from pyrbridge.frequentist.engines.engine import (
-    StepwiseEngine,
-    constant_reason,
-    constant_response,
-    engine_name,
-    make_engine,
-)
+from pyrbridge.frequentist.engines.choice import engine_name, make_engine
+from pyrbridge.frequentist.engines.engine import StepwiseEngine, constant_reason, constant_response
 from pyrbridge.frequentist.evaluation_result import EvaluationResult, Scored
 from pyrbridge.frequentist.plans import Search, make_plan
 from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan, predictor_table

@@ -116,8 +116,8 @@ class Scope(NamedTuple):
     first_column: Ints  # as `Problem.first_column`
     degree: Ints
     keep: Bools
-    margins: Ints  # rows (interaction, one of its lower-order terms)
-    yields: Ints  # rows (column, its term, a term after which R omits the column)
+    lower_order_pairs: Ints  # rows (interaction, one of its lower-order terms)
+    omissions: Ints  # rows (column, its term, a term after which R omits the column)
 
 
 def make_scope(problem: Problem, keep: Bools) -> Scope:

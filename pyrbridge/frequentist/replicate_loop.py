@@ -11,11 +11,11 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import batch_size, run_batches
+from pyrbridge.frequentist.engines.choice import make_engine
 from pyrbridge.frequentist.engines.engine import (
     StepwiseEngine,
     constant_reason,
     constant_response,
-    make_engine,
     rows_of,
 )
 from pyrbridge.frequentist.engines.linear_loop import tally_linear

@@ -9,7 +9,7 @@ import numpy as np
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import engine_name
+from pyrbridge.frequentist.engines.choice import engine_name
 from pyrbridge.frequentist.plans import Terms, term_mask
 from pyrbridge.frequentist.tally import Test
 from pyrbridge.options import Engine, check_choice, check_number

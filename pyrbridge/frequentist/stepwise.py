@@ -12,7 +12,8 @@ from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.errors import FitError, FitWarning, warn
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import StepwiseEngine, engine_name, make_engine
+from pyrbridge.frequentist.engines.choice import engine_name, make_engine
+from pyrbridge.frequentist.engines.engine import StepwiseEngine
 from pyrbridge.frequentist.plans import (
     Criterion,
     Direction,

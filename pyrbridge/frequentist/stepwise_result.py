@@ -97,7 +97,7 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
         """The final model's mean for each row of `data`: a probability, for a binary response."""
         columns = NumberedColumns(self.design.prediction_rows(data))
         rows = np.arange(len(columns.design.rows))
-        eta = self.fit.predictor(columns, rows)  # type: ignore[arg-type]  # SHIM
+        eta = self.fit.predictor(columns, rows)
         return self._problem.family.link.mean(eta)
 
     @cached_property

@@ -7,7 +7,7 @@ from scipy import special
 
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.glm.kernels.algebra import triangle
-from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.storage.codec import Storable
 
 NO_VALID_START = "no coefficients were found that give every row a valid mean"
@@ -33,7 +33,7 @@ class Fit(Storable, tag="glm.fit"):
         untested = np.full(len(problem.design.terms), np.nan)
         return cls(*nothing, np.nan, np.nan, 0, False, untested, reason)
 
-    def predictor(self, problem: Problem, rows: Ints) -> Floats:
+    def predictor(self, problem: NumberedColumns, rows: Ints) -> Floats:
         return self.coefficients @ problem.gather(rows, self.columns) + problem.offset[rows]
 
 

@@ -1,17 +1,15 @@
-"""What the frequentist functions ask of an engine, and how they get one."""
+"""What the frequentist functions ask of an engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.errors import InputError
 from pyrbridge.frequentist.plans import Plan
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
-from pyrbridge.options import Engine, check_choice
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,37 +53,6 @@ class StepwiseEngine(Protocol):
         """For one sample, the deviance once each of `terms` alone has left `fit`."""
 
     def versions(self) -> dict[str, str]: ...
-
-
-Selector = StepwiseEngine  # SHIM
-
-
-def make_engine(
-    name: Engine,
-    problem: Problem,
-    keep: Bools | None = None,
-    control: Mapping[str, Any] | None = None,
-    *,
-    many_samples: bool,
-) -> StepwiseEngine:
-    if keep is None:
-        keep = np.zeros(len(problem.design.terms), np.bool_)
-    if name == "r":
-        from pyrbridge.frequentist.engines.through_r import REngine
-
-        return REngine(problem, keep, control)
-    if control:
-        raise InputError(
-            "control= sets R's glm.control, and native fits always run to convergence. "
-            "Pass engine='r', or leave control out."
-        )
-    from pyrbridge.frequentist.engines.native import NativeEngine
-
-    return NativeEngine(problem, keep, many_samples)
-
-
-def engine_name(engine: Engine | None) -> Engine:
-    return "native" if engine is None else check_choice("engine", engine, Engine)
 
 
 def rows_of(counts: Ints) -> Ints:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
+from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.glm.kernels.aliasing import Aliasing, aliasing_workspace
 from pyrbridge.glm.kernels.bounds import Expansion, Step, expansion_workspace, step_workspace
 from pyrbridge.glm.kernels.newton import Newton
-from pyrbridge.glm.kernels.scalars import Scalars
 from pyrbridge.glm.problem import Problem
 
 _SHIFT_CELLS = 4_000_000

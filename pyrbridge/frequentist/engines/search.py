@@ -8,11 +8,11 @@ from numba.extending import overload, register_jitable
 
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.compiled import WORKSPACE_OPTIONS, as_int, inlined, tiny_kernel
+from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.frequentist.engines import glm_moves, linear_moves
 from pyrbridge.frequentist.engines.moves import NO_GAIN, TIE, Moves
 from pyrbridge.frequentist.plans import Scope
 from pyrbridge.glm.kernels.least_squares import LeastSquares
-from pyrbridge.glm.kernels.scalars import Scalars
 
 _ABSENT = np.iinfo(np.int64).max
 _DEGREE = 1 << 40  # a sort key is degree * _DEGREE + time of arrival
@@ -73,9 +73,9 @@ _score_moves = _by_model("score_moves")
 @tiny_kernel
 def _flag_redundant(scope: Scope, state: SearchState) -> None:
     """Set `state.redundant` for the present order of the terms."""
-    for pair in scope.yields:
+    for pair in scope.omissions:
         state.redundant[pair[0]] = False
-    for pair in scope.yields:
+    for pair in scope.omissions:
         column, own_term, other_term = pair[0], pair[1], pair[2]
         state.redundant[column] |= state.sort_key[other_term] < state.sort_key[own_term]
 
@@ -128,7 +128,7 @@ def _list_moves(scope: Scope, state: SearchState, drop: bool, add: bool) -> tupl
     """List the moves that respect marginality. Return the number of drops, and of all."""
     moves, sort_key, count = state.moves, state.sort_key, as_int(0)
     state.blocked[:] = False
-    for pair in scope.margins:
+    for pair in scope.lower_order_pairs:
         outer, inner = pair[0], pair[1]
         state.blocked[inner] |= sort_key[outer] != _ABSENT
         state.blocked[outer] |= sort_key[inner] == _ABSENT

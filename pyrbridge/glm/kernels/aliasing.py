@@ -6,9 +6,9 @@ import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import as_int, workspace_kernel
+from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.glm.kernels.algebra import copy, dot, extend_basis, triangle
 from pyrbridge.glm.kernels.least_squares import ALIASED_SQUARED
-from pyrbridge.glm.kernels.scalars import Scalars
 
 
 class _LastCall(Scalars):

@@ -19,10 +19,10 @@ import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import as_int, workspace_kernel
+from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.glm.kernels.algebra import add_gram, cholesky, combine, copy, dot, solve
 from pyrbridge.glm.kernels.likelihood import curvature_decay
 from pyrbridge.glm.kernels.newton import Newton
-from pyrbridge.glm.kernels.scalars import Scalars
 
 # Rows this near a perfect fit at infinity add nothing to a bound, and often have u > 1.
 _NEGLIGIBLE_LOSS = 1e-4

@@ -12,7 +12,7 @@ import numpy as np
 
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
-from pyrbridge.glm.kernels.scalars import Scalars
+from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.glm.kernels.simd import (
     SIMD_WIDTH,
     add_product,

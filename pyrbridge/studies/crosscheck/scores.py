@@ -9,7 +9,8 @@ import pandas as pd
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import make_engine, rows_of
+from pyrbridge.frequentist.engines.choice import make_engine
+from pyrbridge.frequentist.engines.engine import rows_of
 from pyrbridge.frequentist.evaluate import evaluate
 from pyrbridge.frequentist.evaluation_result import EvaluationResult
 from pyrbridge.frequentist.plans import fit_only

@@ -10,7 +10,8 @@ import pandas as pd
 
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.families import find_family
-from pyrbridge.frequentist.engines.engine import Selection, StepwiseEngine, make_engine
+from pyrbridge.frequentist.engines.choice import make_engine
+from pyrbridge.frequentist.engines.engine import Selection, StepwiseEngine
 from pyrbridge.frequentist.pip import frequentist_pip
 from pyrbridge.frequentist.pip_result import FrequentistResult
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask

@@ -13,7 +13,7 @@ import pandas as pd
 from pyrbridge.design.build import build_design
 from pyrbridge.errors import DataWarning, FitWarning, LimitError
 from pyrbridge.frequentist.batches import check_failures, keeping_finished_work
-from pyrbridge.frequentist.engines.engine import engine_name
+from pyrbridge.frequentist.engines.choice import engine_name
 from pyrbridge.frequentist.selectors import FATAL_ERRORS
 from pyrbridge.options import Engine, check_count
 from pyrbridge.running.provenance import Provenance
