@@ -38,8 +38,16 @@ def is_text(column: pd.Series) -> bool:
     return column.dtype.kind == "O"
 
 
+def coded(column: pd.Series) -> pd.Series:
+    """A column of text as categories if its cells repeat, so that each is handled once."""
+    if column.iloc[:10_000].nunique() > 9000:
+        return column
+    codes, distinct = pd.factorize(column)
+    return pd.Series(pd.Categorical.from_codes(codes, distinct, validate=False), column.index)
+
+
 def distinct_cells(column: pd.Series) -> pd.Series:
-    """The categories, or every cell where the reader found too many to be worth coding."""
+    """The categories, or every cell where there are too many to be worth coding."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return pd.Series(column.array.categories)
     return pd.Series(column.array, copy=False)
@@ -47,9 +55,8 @@ def distinct_cells(column: pd.Series) -> pd.Series:
 
 def _spread(column: pd.Series, values: pd.Series) -> Any:
     """Give each row its cell's value. `values` is indexed as `distinct_cells`, less the missing."""
-    coded = isinstance(column.dtype, pd.CategoricalDtype)
-    values = values.reindex(range(len(column.array.categories if coded else column)))
-    return values.array.take(column.array.codes) if coded else values.array
+    values = values.reindex(distinct_cells(column).index)
+    return values.array.take(column.array.codes) if column.dtype == "category" else values.array
 
 
 @dataclass
@@ -77,7 +84,8 @@ class _Column:
             if numerals.are_codes(cells) or self._would_merge(cells):
                 self.numbers = None
             else:
-                self.lists = numerals.may_be_lists(cells, self.notation.separator in (",", None))
+                commas = self.notation.separator in (",", None)
+                self.lists = numerals.may_be_lists(cells, strictly=not commas)
 
     def _each_value(self) -> Iterator[str]:
         return (cell for cell in self.cells if not MISSING_VALUE.fullmatch(cell))
@@ -101,6 +109,8 @@ class _Column:
 
     def typed(self, proven: set[str]) -> Any:
         """The column's values, given the decimal marks that the whole file proves."""
+        if self.numbers and self.kind is None and "." in proven:
+            self.lists = numerals.may_be_lists([*self._each_value()], strictly=False)
         if self.lists and not self._commas_are_decimal(proven):
             warn(
                 f"Kept column {self.name!r} as text, since its commas may separate answers. Set "

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -86,9 +87,6 @@ def read_body(head: Row, body: Body, reading: Reading, notation: Notation) -> Co
 
 def _cleaned(column: pd.Series) -> pd.Series:
     """Without outer spaces, and with accents in one form."""
-    if column.dtype != "category" and column.iloc[:10_000].nunique() < 9000:
-        codes, distinct = pd.factorize(column)  # each repeated cell is then handled once
-        column = pd.Series(pd.Categorical.from_codes(codes, distinct, validate=False), column.index)
     cells = distinct_cells(column)
     clean = cells.str.strip()
     if clean.str.contains(r"[^\x00-\x7f]").any():
@@ -171,7 +169,7 @@ def _check_kinds_of_row(head: Row, body: Body, trusted: bool) -> None:
 
     def is_numeric(column: pd.Series) -> bool:
         if not is_text(column):
-            return True
+            return column.dtype != bool
         sample = column.array[count // 2 :][:20]
         return sum(map(looks_numeric, sample)) > len(sample) / 2
 
@@ -207,7 +205,7 @@ def _refuse_totals(frame: pd.DataFrame, last_line: int) -> None:
     if len(frame) < 5:
         return
     given = totals = 0
-    for _, column in frame.items():
+    for _, column in islice(frame.items(), 200):
         if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "if":
             continue
         above, last = column.to_numpy()[:-1], float(column.array[-1])

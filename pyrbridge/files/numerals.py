@@ -23,7 +23,7 @@ _WITHOUT_GROUPING = {
     ",": str.maketrans(",", ".", ". '\u2019"),
 }
 _CODE = re.compile(r"\d+(?:[.,]\d\d?)?")
-_TICKED = re.compile(r"\d\d?|(1?[1-9]|[12]0),(?!\1$)(1?[1-9]|[12]0)")
+_TICKED = re.compile(r"\d\d?|([1-9]\d?),(?!\1$)[1-9]\d?")
 
 
 class Numbers(NamedTuple):
@@ -84,9 +84,12 @@ def merged_codes(cells: Collection[str]) -> tuple[str, str] | None:
     return next(((cell, cell + "0") for cell in cells if cell in shorter), None)
 
 
-def may_be_lists(cells: Collection[str], any_order: bool) -> bool:
-    """Whether cells such as 1,2 may be the options ticked in a survey, numbered from 1 to 20."""
+def may_be_lists(cells: Collection[str], strictly: bool) -> bool:
+    """Whether cells such as 1,2 may be the options ticked in a survey.
+
+    They are numbered from 1 to 99, or `strictly` to 20 and listed in order.
+    """
     if not all(map(_TICKED.fullmatch, cells)):
         return False
     pairs = [cell.split(",") for cell in cells if "," in cell]
-    return bool(pairs) and (any_order or all(int(first) < int(second) for first, second in pairs))
+    return bool(pairs) and (not strictly or all(int(a) < int(b) <= 20 for a, b in pairs))

@@ -1,4 +1,4 @@
-"""Excel workbooks, with the values that their formulas last had."""
+"""Workbooks, with the values that their formulas last had."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -7,26 +7,19 @@ from typing import Any
 import pandas as pd
 
 from pyrbridge.errors import InputError, listing
-from pyrbridge.files.columns import Contents, Notation
+from pyrbridge.files.columns import Contents, Notation, coded
 from pyrbridge.files.layout import Row, find_header, read_body
 from pyrbridge.files.reading import Reading
 
 
-def read_sheet(path: Path, reading: Reading) -> Contents:
-    try:
-        book = pd.ExcelFile(path)
-    except ValueError as error:
-        raise InputError(
-            f"{str(path)!r} is not an Excel workbook. Save it as one, or rename it .txt if it is "
-            "text."
-        ) from error
-    with book:
+def read_sheet(engine: str, path: Path, reading: Reading) -> Contents:
+    with pd.ExcelFile(path, engine) as book:
         grid = _cells(book, _choose_sheet(book, reading.sheet))
     grid.index += 1
     text = grid.map(_as_text)
     top = text.iloc[: (reading.header or 0) + 1000]
     head = find_header(list(map(Row, top.index, top.to_numpy().tolist())), reading.header)
-    body = {j: text[j].iloc[head.line :].astype(str) for j in text}
+    body = {j: coded(text[j].iloc[head.line :].astype(str)) for j in text}
     stored = {j for j in grid if any(isinstance(c, float) and c % 1 > 0 for c in grid[j])}
     return read_body(head, body, reading, Notation(stored=stored))
 
@@ -51,9 +44,10 @@ def _choose_sheet(book: pd.ExcelFile, sheet: str | None) -> str:
 
 
 def _is_visible(book: pd.ExcelFile, name: str) -> bool:
-    if book.engine == "xlrd":
-        return book.book.sheet_by_name(name).visibility == 0
-    return book.engine != "openpyxl" or book.book[name].sheet_state == "visible"
+    if book.engine == "openpyxl":
+        return book.book[name].sheet_state == "visible"
+    states = {sheet.name: sheet.visible for sheet in book.book.sheets_metadata}
+    return states[name] == type(states[name]).Visible
 
 
 def _as_text(cell: Any) -> str:

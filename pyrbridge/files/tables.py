@@ -26,8 +26,9 @@ class Format(NamedTuple):
 
 _TEXT = Format("delimited text", (), read_delimited)
 _FORMATS = (
-    Format("Excel", (".xlsx", ".xlsm"), read_sheet, "openpyxl"),
-    Format("Excel", (".xls",), read_sheet, "xlrd"),
+    Format("Excel", (".xlsx", ".xlsm"), partial(read_sheet, "openpyxl"), "openpyxl"),
+    Format("Excel", (".xls", ".xlsb"), partial(read_sheet, "calamine"), "python-calamine"),
+    Format("OpenDocument", (".ods",), partial(read_sheet, "calamine"), "python-calamine"),
     Format("R data", (".rds", ".rdata", ".rda"), read_r),
     Format("Stata", (".dta",), partial(read_labelled, "read_dta"), "pyreadstat"),
     Format("SPSS", (".sav", ".zsav"), partial(read_labelled, "read_sav"), "pyreadstat"),
@@ -39,7 +40,7 @@ _FORMATS = (
 )
 _BY_EXTENSION = {extension: form for form in _FORMATS for extension in form.extensions}
 _UNREADABLE = (
-    *(".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".dbf", ".arff", ".fst", ".qs"),
+    *(".numbers", ".json", ".jsonl", ".dbf", ".arff", ".fst", ".qs"),
     *(".sas7bcat", ".mat", ".pkl", ".tar", ".tgz", ".7z", ".zst"),
 )
 

@@ -109,33 +109,12 @@ class StandardText:
             pattern = f'("[^"]*")|{self.dialect.separator}'
             text = re.sub(pattern, lambda match: match[1] or self.dialect.byte, text)
         data = text.encode()
-        self.separators += _count(data, self.dialect.byte)
+        gaps = np.frombuffer(data, np.uint8) == ord(self.dialect.byte)
+        self.separators += int(np.count_nonzero(gaps))
         return data
 
     def __iter__(self) -> Iterator[str]:  # pandas takes only an iterable for a file
         return iter(self.stream)
-
-
-def count_separators(path: Path, dialect: Dialect, first_line: int) -> int | None:
-    """The number of separators from `first_line` on, if the file is in standard form as it is."""
-    if path.suffix.lower() in COMPRESSED or dialect != Dialect(dialect.byte):
-        return None
-    with path.open("rb") as stream:
-        top = stream.readline(2**20)
-        if b"\r" in top[:-2] or not top.strip():
-            return None
-        count = 0
-        stream.seek(len(top) if first_line > 1 else 0)
-        while data := stream.read(2**18):
-            if b"\0" in data or (b"\\" in data and b'\\"' in data + stream.peek(1)[:1]):
-                return None
-            count += _count(data, dialect.byte)
-    return count
-
-
-def _count(data: bytes, character: str) -> int:
-    """Several times quicker than bytes.count."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def find_dialect(lines: list[str], separator: str | None) -> Dialect:

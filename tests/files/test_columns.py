@@ -52,6 +52,11 @@ def test_ticked_answers_are_not_decimals_unless_the_user_says_so(column, options
     assert column(cells, decimal=",", **options).tolist() == [1, 1.2, 3]
 
 
+def test_answers_in_any_order_are_not_decimals_beside_decimal_points(read):
+    with pytest.warns(pr.DataWarning, match="may separate answers"):
+        assert read("q;y\n25,3;0.5\n1;1.5\n").q.tolist() == ["25,3", "1"]
+
+
 def test_codes_that_would_merge_stay_apart(column):
     cells = ["1.1", "1.10", "1.2"]
     with pytest.warns(pr.DataWarning, match="both '1.1' and '1.10'. Set types"):

@@ -53,6 +53,8 @@ def test_a_long_table_is_read_whole(read, text):
         ("1,Oslo,9007199254740993,True,1.1,0.5", "count", 9007199254740993),
         ('1,"a \\"b\\"",5,True,1.1,0.5', "site", 'a "b"'),
         ('1,"C:\\data\\",5,True,1.1,0.5', "site", "C:\\data\\"),
+        ('1, "Lima, Peru",5,True,1.1,0.5', "site", "Lima, Peru"),
+        ('1, "Lima",5,True,1.1,0.5', "site", "Lima"),
         (GOOD + "\nSource: the clinic", "count", 5),
     ],
 )

@@ -102,6 +102,8 @@ def test_options_settle_what_is_ambiguous(read):
 def test_judgement_calls_are_reported(read):
     with pytest.warns(pr.DataWarning, match="notes below the table, from line 9"):
         assert_clean(read(COMMAS + "\nSource: the dealer\n"))
+    with pytest.warns(pr.DataWarning, match="starts on line 3 holds what look like further rows"):
+        read('a,b,c\n1,x,2\n2,",3\n3,",4\n5,w,6\n')
     with pytest.warns(pr.DataWarning, match="without the unit 'kg'"):
         assert read("w,n\n1.5 kg,1\n20 kg,2\n").w.tolist() == [1.5, 20]
     with pytest.warns(pr.DataWarning, match="'Other', 'other'"):

@@ -69,6 +69,8 @@ def _values(column: dict[str, Any], rows: int) -> Any:
             recoding, levels = pd.factorize(column["levels"])  # R allows a repeated level
             codes = np.append(-1, recoding)[np.nan_to_num(values).astype(np.intp)]
             return pd.Categorical.from_codes(codes, pd.Index(levels), kind == "ordered")
+        case "character":
+            return np.where(pd.isna(values), np.nan, values)
         case "logical":
             return values if values.dtype == bool else pd.array(values, "boolean")
         case "integer64":
