@@ -150,6 +150,7 @@ class Family:
     r_family: str  # the name of R's function, which takes the link's name
     statsmodels_family: str
     convex: bool = True  # whether the loss is, so that a fit has one optimum
+    if_overdispersed: tuple[str, ...] = ()  # the families to use for counts that vary too much
 
     @property
     def is_linear(self) -> bool:
@@ -206,6 +207,7 @@ _BINOMIAL = Family(
     prediction_error="test_log_loss",
     r_family="binomial",
     statsmodels_family="Binomial",
+    if_overdispersed=("quasibinomial",),
 )
 _POISSON = Family(
     name="poisson",
@@ -220,6 +222,7 @@ _POISSON = Family(
     prediction_error="test_deviance",
     r_family="poisson",
     statsmodels_family="Poisson",
+    if_overdispersed=("negative_binomial", "quasipoisson"),
 )
 _GAMMA = Family(
     name="gamma",

@@ -10,6 +10,7 @@ from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan,
 from pyrbridge.frequentist.rules import make_rules
 from pyrbridge.frequentist.selectors import DEFAULT_METHODS, Methods, resolve_methods
 from pyrbridge.frequentist.tally import Test
+from pyrbridge.glm.dispersion import warn_if_overdispersed
 from pyrbridge.options import Engine, FamilyName
 from pyrbridge.storage.archive import PathLike
 
@@ -44,9 +45,9 @@ def frequentist_pip(
     Args:
         formula, data: An R formula and a data frame, or `X` and `y`.
         family, link: As for R's `glm`. A two-valued response is binomial, others Gaussian.
-        methods: Names ("full", or "stepwise", "forward" or "backward" with "_aic" or "_bic"),
-            `Search`es, functions of `(X, y)` that return the chosen columns, scikit-learn
-            estimators or `RSelector`s. A dict names them.
+        methods: Names ("full", or "stepwise", "forward" or "backward" with "_aic", "_aicc",
+            "_bic" or "_ebic"), `Search`es, functions of `(X, y)` that return the chosen columns,
+            scikit-learn estimators or `RSelector`s. A dict names them.
         replicates: How many splits to draw.
         train_size: The share of rows to train on, or their number.
         splits: "random" (the default), "stratified", "bootstrap", "r" (R's `set.seed(seed)`
@@ -79,4 +80,5 @@ def frequentist_pip(
         progress=progress,
         checkpoint=checkpoint,
     )
+    warn_if_overdispersed(design, link)
     return tally_replicates(resampling, design, chosen, rules)

@@ -7,14 +7,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pyrbridge.arrays import Bools, Ints
+from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.storage.codec import Storable
 
-Criterion = Literal["aic", "bic"] | float
+NamedCriterion = Literal["aic", "aicc", "bic", "ebic"]
+Criterion = NamedCriterion | float
 Direction = Literal["both", "backward", "forward"]
 Terms = str | Iterable[str]
 
@@ -41,11 +42,25 @@ class Plan:
     start: Bools
     max_steps: int
     capped: bool = False  # whether `max_steps` is there to keep a wide model from saturating
+    n_candidates: int = 1  # how many terms the search may move
 
     def penalty(self, n_rows: int) -> float:
+        """For each coefficient. AICc adds to it, as `penalties` says."""
         if self.criterion == "bic":
             return math.log(n_rows)
-        return 2.0 if self.criterion == "aic" else float(self.criterion)
+        if self.criterion == "ebic":
+            return math.log(n_rows) + 2 * math.log(self.n_candidates)
+        return 2.0 if isinstance(self.criterion, str) else float(self.criterion)
+
+    def penalties(self, problem: Problem, n_rows: int) -> Floats:
+        """The whole penalty of a model of each rank, from 0 to the problem's width."""
+        rank = np.arange(problem.width + 1.0)
+        penalties = self.penalty(n_rows) * rank
+        if self.criterion == "aicc":
+            k = rank + problem.family.has_dispersion
+            # The floor keeps the correction finite and rising where it has no definition.
+            penalties += 2 * k * (k + 1) / np.maximum(n_rows - k - 1, 0.5)
+        return penalties
 
 
 def fit_only(terms: Bools) -> Plan:
@@ -65,7 +80,7 @@ def make_plan(search: Search, design: Design, keep: Bools, n_rows: int, name: st
     """Check `search` for samples of `n_rows` distinct rows. `name` is for messages."""
     criterion: Criterion
     if isinstance(search.criterion, str):
-        criterion = check_choice("criterion", search.criterion, ("aic", "bic"))
+        criterion = check_choice("criterion", search.criterion, NamedCriterion)
     else:
         criterion = check_number("criterion", search.criterion, closed=True)
     direction = check_choice("direction", search.direction, Direction)
@@ -89,13 +104,14 @@ def make_plan(search: Search, design: Design, keep: Bools, n_rows: int, name: st
         growth = np.cumsum(np.sort(widths[~first])[::-1])
         room = max(1, int(np.searchsorted(growth, (n_rows - used) // 2, side="right")))
         capped, steps = room < steps, min(room, steps)
-    return Plan(criterion, direction != "forward", direction != "backward", first, steps, capped)
+    drop, add = direction != "forward", direction != "backward"
+    return Plan(criterion, drop, add, first, steps, capped, max(1, int((~keep).sum())))
 
 
 def _check_room(columns: int, n_rows: int, name: str, full: bool) -> None:
     if columns >= n_rows:
         cure = (
-            "Search forward (direction='forward', or methods=['forward_bic']), or use fewer terms."
+            "Search forward (direction='forward', or methods=['forward_ebic']), or use fewer terms."
             if full
             else "Start from fewer terms."
         )

@@ -24,6 +24,12 @@ NAMED_METHODS: dict[str, Search] = {
     "forward_aic": Search("aic", "forward"),
     "backward_aic": Search("aic", "backward"),
     "backward_bic": Search("bic", "backward"),
+    "stepwise_aicc": Search("aicc"),
+    "forward_aicc": Search("aicc", "forward"),
+    "backward_aicc": Search("aicc", "backward"),
+    "stepwise_ebic": Search("ebic"),
+    "forward_ebic": Search("ebic", "forward"),
+    "backward_ebic": Search("ebic", "backward"),
 }
 DEFAULT_METHODS = ("full", "stepwise_aic", "stepwise_bic", "forward_bic")
 

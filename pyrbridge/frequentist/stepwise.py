@@ -53,7 +53,8 @@ def stepwise(
 
     Args:
         formula, data: An R formula of the largest model and a data frame, or `X` and `y`.
-        criterion: "aic", "bic", or the penalty for each coefficient.
+        criterion: "aic", "aicc" (corrected for small samples), "bic", "ebic" (the extended BIC,
+            for many candidate terms), or the penalty for each coefficient.
         direction: "both", "backward" or "forward".
         start: "full", "empty" or terms. The default is "empty" when going forward, else "full".
         max_steps: The most moves to make.

@@ -15,6 +15,7 @@ from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.moves import NO_GAIN
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.frequentist.tally import Test
+from pyrbridge.glm.dispersion import overdispersion_caveats
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.results import Result, Table
@@ -135,7 +136,7 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
 
     def caveats(self) -> list[str]:
         """What is wrong with the final fit, if anything."""
-        caveats = []
+        caveats = overdispersion_caveats(self.design, self.link)
         if self.separating:
             caveats.append(
                 f"The response is separated by {listing(self.separating)}: such a coefficient is "

@@ -90,13 +90,13 @@ def _minus_two_log_likelihood(
     return total * profile_deviance(code, loss, total) + aic.constant
 
 
-def refit(state: GlmState, columns: Ints, penalty: float) -> float:
-    """Make `columns` the current model. Return -2 log likelihood + penalty * rank, or NaN if
+def refit(state: GlmState, columns: Ints, penalties: Floats) -> float:
+    """Make `columns` the current model. Return -2 log likelihood + penalties[rank], or NaN if
     there is no fit. The last step's best trial is reused if it has the same basis."""
     sample, current, trial, best, _, _, _, aliasing, lists, history, aic, nested = state
     if not nested or len(columns) >= lists.lengths.model:
         history.least_loss.fill(0.0)
-    return _refit(sample, current, trial, best, aliasing, lists, aic, columns, penalty)
+    return _refit(sample, current, trial, best, aliasing, lists, aic, columns, penalties)
 
 
 @workspace_kernel
@@ -109,7 +109,7 @@ def _refit(
     lists: ColumnLists,
     aic: AicTerms,
     columns: Ints,
-    penalty: float,
+    penalties: Floats,
 ) -> float:
     """`refit` on only the parts of the state that it needs: each array that a call from Python
     passes takes time."""
@@ -141,7 +141,7 @@ def _refit(
     misfit = _minus_two_log_likelihood(
         aic, sample.code, sample.eta, sample.weights, sample.rows, rank
     )
-    return misfit + penalty * rank
+    return misfit + penalties[rank]
 
 
 @inlined
@@ -190,11 +190,11 @@ def _examine(state: GlmState, term: int, stage: int, dropping: bool) -> float:
 
 
 @workspace_kernel
-def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalty: float) -> None:
+def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalties: Floats) -> None:
     """Fill in the first `count` moves, of which the first `drops` are drops.
 
     As in R's `drop1` and `add1`, a move changes the criterion by its change in deviance over the
-    current dispersion, plus penalty times its change in rank.
+    current dispersion, plus its change in penalty.
     """
     sample, current, trial, best, at_current, _, _, aliasing, lists, history, aic, _ = state
     terms, start, columns, changes, df = moves
@@ -208,7 +208,7 @@ def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalty: 
         tried.rank = _prepare_trial(lists, aliasing, basis, trial.basis, own, i < drops)
         df[i] = abs(tried.rank - rank)
         least = max(least_loss[terms[i]], loss if i < drops else 0.0)
-        changes[i] = scale * (least - loss) + penalty * (tried.rank - rank)
+        changes[i] = scale * (least - loss) + (penalties[tried.rank] - penalties[rank])
         stage[i] = _UNBOUNDED if df[i] else _FITTED
         redundant |= i < drops and df[i] == 0
     if not redundant:  # a term that does nothing goes first, whatever the others would gain
@@ -230,7 +230,7 @@ def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalty: 
         tried.rank = _prepare_trial(lists, aliasing, basis, trial.basis, own, i < drops)
         stage[i] += 1
         value = _examine(state, terms[i], stage[i], i < drops)
-        change = scale * (value - loss) + penalty * (tried.rank - rank)
+        change = scale * (value - loss) + (penalties[tried.rank] - penalties[rank])
         fitted = stage[i] == _FITTED
         changes[i] = change if fitted else max(change, changes[i])
         if tried.converged if fitted else convex:

@@ -32,7 +32,7 @@ def tally_linear(
     gram_roots, sizes = engine.gram_roots(counts), counts.sum(axis=1)
     tally = Tally.empty(starts.shape)
     distinct, which = np.unique(sizes, return_inverse=True)
-    penalties = np.array([[plan.penalty(n) for plan in plans] for n in distinct])[which]
+    penalties = np.array([[p.penalties(engine.problem, n) for p in plans] for n in distinct])
     rules = _Rules(
         drop=np.array([plan.drop for plan in plans], np.bool_),
         add=np.array([plan.add for plan in plans], np.bool_),
@@ -41,7 +41,7 @@ def tally_linear(
     f_values, df = np.zeros(starts.shape), np.zeros(starts.shape, np.int64)
     workspaces = engine.workspace(gram_roots), engine.scope, new_search_state(engine.scope)
     outputs: Any = tally.selected, tally.sign, f_values, df, tally.residual_df, tally.steps
-    _search_and_test(*workspaces, gram_roots, sizes, starts, penalties, rules, *outputs)
+    _search_and_test(*workspaces, gram_roots, sizes, starts, penalties, which, rules, *outputs)
     if alpha is not None:
         # Few pairs of degrees of freedom occur, so critical values are cheaper than p-values.
         base = int(df.max(initial=0)) + 1
@@ -67,6 +67,7 @@ def _search_and_test(
     sizes: Ints,
     starts: Bools,
     penalties: Floats,
+    size_class: Ints,
     rules: _Rules,
     selected: Bools,
     sign: NDArray[np.int8],
@@ -77,8 +78,9 @@ def _search_and_test(
 ) -> None:
     """Run M searches of T terms on each of S samples, and test the terms of each final model.
 
-    `gram_roots` and `sizes` have one entry for each sample. `penalties`, `residual_df` and `steps`
-    are (S, M), and the other arrays (S, M, T). The outputs, from `selected` on, start at zero.
+    `gram_roots`, `sizes` and `size_class` have one entry for each sample, and `penalties` is
+    (size classes, M, ranks). `residual_df` and `steps` are (S, M), and the other arrays (S, M, T).
+    The outputs, from `selected` on, start at zero.
     A term's F value is its sum of squares per column, over the residual variance.
     """
     for s in range(len(gram_roots)):
@@ -87,7 +89,7 @@ def _search_and_test(
             begin(scope, state, starts[s, m])
             drop, add, going = rules.drop[m], rules.add[m], True
             while going and state.progress.steps < rules.max_steps[m]:
-                going = take_step(squares, scope, state, penalties[s, m], drop, add)
+                going = take_step(squares, scope, state, penalties[size_class[s], m], drop, add)
             steps[s, m] = state.progress.steps
             residual_df[s, m] = sizes[s] - squares.counts.rank
             variance = residual_sum(squares) / residual_df[s, m]

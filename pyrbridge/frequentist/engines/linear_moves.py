@@ -2,7 +2,7 @@
 
 import math
 
-from pyrbridge.arrays import Ints
+from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import workspace_kernel
 from pyrbridge.frequentist.engines.moves import TIE, Moves
 from pyrbridge.glm.kernels.least_squares import (
@@ -15,20 +15,23 @@ from pyrbridge.glm.kernels.term_effects import column_effect, score_columns, ter
 
 
 @workspace_kernel
-def refit(model: LeastSquares, columns: Ints, penalty: float) -> float:
-    """Make `columns` the model, and return its criterion, n log(RSS / n) + penalty * rank."""
+def refit(model: LeastSquares, columns: Ints, penalties: Floats) -> float:
+    """Make `columns` the model, and return its criterion, n log(RSS / n) + penalties[rank]."""
     set_columns(model, columns)
     n = model.counts.n_rows
-    return n * math.log(residual_sum(model) / n) + penalty * model.counts.rank
+    return n * math.log(residual_sum(model) / n) + penalties[model.counts.rank]
 
 
 @workspace_kernel
-def score_moves(model: LeastSquares, moves: Moves, drops: int, count: int, penalty: float) -> None:
+def score_moves(
+    model: LeastSquares, moves: Moves, drops: int, count: int, penalties: Floats
+) -> None:
     """Fill in the first `count` moves, of which the first `drops` are drops. A move changes the
-    criterion by n log(new RSS / RSS) + penalty * its change in rank."""
+    criterion by n log(new RSS / RSS) + its change in penalty."""
     score_columns(model)
     rss, floor, n = residual_sum(model), exact_fit_floor(model), model.counts.n_rows
-    least_loss, most_gain = math.inf, 0.0
+    rank = model.counts.rank
+    least_loss, most_gain, own = math.inf, 0.0, penalties[rank]
     for i in range(count):
         first, last, leaving = moves.start[i], moves.start[i + 1], i < drops
         if last - first == 1 and not (leaving and model.counts.n_aliased):
@@ -46,6 +49,8 @@ def score_moves(model: LeastSquares, moves: Moves, drops: int, count: int, penal
     for i in range(count):
         effect, df, moves.change[i] = moves.change[i], moves.df[i], math.inf
         if i < drops and (df != 1 or effect <= least_loss):
-            moves.change[i] = n * math.log(1.0 + effect / rss) - penalty * df
+            moves.change[i] = n * math.log(1.0 + effect / rss) + (penalties[rank - df] - own)
         elif i >= drops and (df != 1 or effect >= most_gain):
-            moves.change[i] = n * math.log(max(rss - effect, floor) / rss) + penalty * df
+            moves.change[i] = n * math.log(max(rss - effect, floor) / rss) + (
+                penalties[rank + df] - own
+            )

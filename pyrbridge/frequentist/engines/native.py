@@ -56,14 +56,14 @@ class NativeEngine:
     def _walk(
         self, model: Any, state: SearchState, plan: Plan, n: int
     ) -> tuple[list[int], list[float]]:
-        penalty = plan.penalty(n)
+        penalties = plan.penalties(self.problem, n)
         begin(self.scope, state, plan.start)
         moved: list[int] = []
         criteria: list[float] = []
         progress, going = state.progress, True
         while going and len(criteria) <= plan.max_steps:
             raise_if_cancelled()
-            going = take_step(model, self.scope, state, penalty, plan.drop, plan.add)
+            going = take_step(model, self.scope, state, penalties, plan.drop, plan.add)
             if progress.steps == len(criteria):
                 moved.append(int(progress.last_moved))
                 criteria.append(float(progress.criterion))

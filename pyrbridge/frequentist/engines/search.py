@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from pyrbridge.arrays import Bools, Ints
+from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import WORKSPACE_OPTIONS, as_int, inlined, tiny_kernel
 from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.frequentist.engines import glm_moves, linear_moves
@@ -192,7 +192,7 @@ def _advance(scope: Scope, state: SearchState, drops: int, count: int) -> bool:
 
 @register_jitable(**_AS_PART)
 def take_step(
-    model: Any, scope: Scope, state: SearchState, penalty: float, drop: bool, add: bool
+    model: Any, scope: Scope, state: SearchState, penalties: Floats, drop: bool, add: bool
 ) -> bool:
     """Make the best move, if any helps, and return whether the search goes on.
 
@@ -202,9 +202,12 @@ def take_step(
     progress, drops, count = state.progress, as_int(0), as_int(0)
     if progress.steps >= 0:
         drops, count = _list_moves(scope, state, drop, add)
-        _score_moves(model, state.moves, drops, count, penalty)
+        _score_moves(model, state.moves, drops, count, penalties)
     if not _advance(scope, state, drops, count):
         return False
-    before, after = progress.criterion, _refit(model, state.columns[: progress.n_columns], penalty)
+    before, after = (
+        progress.criterion,
+        _refit(model, state.columns[: progress.n_columns], penalties),
+    )
     progress.criterion = after
     return after < before + NO_GAIN

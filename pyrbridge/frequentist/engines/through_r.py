@@ -69,6 +69,7 @@ class REngine:
                 direction=("both" if plan.add else "backward") if plan.drop else "forward",
                 k=plan.penalty(len(samples[s])),
                 steps=plan.max_steps,
+                corrected=plan.criterion == "aicc",
             )
             for position, (s, plan) in enumerate(jobs)
             if plan.drop or plan.add

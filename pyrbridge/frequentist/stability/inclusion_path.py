@@ -21,6 +21,7 @@ from pyrbridge.frequentist.resampling import (
 )
 from pyrbridge.frequentist.rules import check_terms_to_choose, make_rules
 from pyrbridge.frequentist.stability.permutations import with_permuted_pips
+from pyrbridge.glm.dispersion import warn_if_overdispersed
 from pyrbridge.options import Engine, FamilyName, check_count, check_number
 from pyrbridge.results import Result, Table
 from pyrbridge.storage.archive import PathLike
@@ -170,6 +171,7 @@ def inclusion_path(
     if direction is None:
         direction = "forward" if too_wide_to_start_full(design, drawn.training_rows) else "both"
     methods = {f"penalty {p}": Search(p, direction) for p in ordered.tolist()}
+    warn_if_overdispersed(design, link)
     observed = tally_replicates(resampling, design, methods, rules)
 
     def assemble(pips: Floats) -> InclusionPathResult:

@@ -21,6 +21,7 @@ from pyrbridge.frequentist.rules import check_terms_to_choose, make_rules
 from pyrbridge.frequentist.selectors import resolve_methods
 from pyrbridge.frequentist.stability.permutations import with_permuted_pips
 from pyrbridge.frequentist.tally import Test
+from pyrbridge.glm.dispersion import warn_if_overdispersed
 from pyrbridge.options import Engine, FamilyName, check_count
 from pyrbridge.results import Result, Table
 from pyrbridge.storage.archive import PathLike
@@ -157,6 +158,7 @@ def noise_baseline(
     )
     wide = too_wide_to_start_full(design, resampling.splits.training_rows)
     methods = given or resolve_methods("forward_bic" if wide else "stepwise_bic")
+    warn_if_overdispersed(design, link)
     observed = tally_replicates(resampling, design, methods, rules)
 
     def assemble(pips: Floats) -> NoiseBaselineResult:

@@ -26,6 +26,7 @@ from pyrbridge.frequentist.stability.error_bounds import (
     StabilityParameters,
     stability_parameters,
 )
+from pyrbridge.glm.dispersion import overdispersion_caveats, warn_if_overdispersed
 from pyrbridge.options import Engine, FamilyName, check_count
 from pyrbridge.results import Result, Table
 from pyrbridge.storage.archive import PathLike
@@ -134,7 +135,9 @@ class StabilityResult(Result, tag="stability.selection"):
     def caveats(self) -> list[str]:
         failed = len(self.subsamples.failures)
         caveat = f"{failed} halves failed, and select nothing: see .subsamples.failures."
-        return [caveat] if failed else []
+        return overdispersion_caveats(self.design, self.subsamples.rules.link) + [caveat] * bool(
+            failed
+        )
 
 
 @dataclass
@@ -230,6 +233,7 @@ def stability_selection(
         progress=progress,
         checkpoint=checkpoint,
     )
+    warn_if_overdispersed(design, link)
     halves = tally_replicates(resampling, design, methods, rules)
     picked = halves.selected.drop(columns=list(rules.keep)).to_numpy().sum() / (2 * pairs)
     if measure_q or picked > planned.q:

@@ -42,6 +42,58 @@ training_frame <- function(model, response, rows) {
   frame
 }
 
+# The tables of drop1 and add1 as one: each move's term, its change in rank, and its change in
+# -2 log likelihood, which for a linear model is n log(RSS).
+list_moves <- function(fit, scope, direction) {
+  tidy <- function(table, sign) {
+    data.frame(term = rownames(table)[-1], rank = sign * table$Df[-1], misfit = table$AIC[-1] - table$AIC[1])
+  }
+  droppable <- if (direction != "forward") drop.scope(fit, scope$lower)
+  addable <- if (direction != "backward") add.scope(fit, scope$upper)
+  rbind(
+    if (length(droppable)) tidy(drop1(fit, droppable, k = 0), -1),
+    if (length(addable)) tidy(add1(fit, addable, k = 0), 1)
+  )
+}
+
+has_dispersion <- function(fit) !family(fit)$family %in% c("binomial", "poisson")
+
+aicc_rule <- function(n) {
+  penalty <- function(fit, rank) {
+    k <- rank + has_dispersion(fit)
+    2 * rank + 2 * k * (k + 1) / pmax(n - k - 1, 0.5)
+  }
+  list(
+    criterion = function(fit) extractAIC(fit, k = 0)[2] + penalty(fit, fit$rank),
+    choose = function(fit, moves) {
+      change <- moves$misfit + penalty(fit, fit$rank + moves$rank) - penalty(fit, fit$rank)
+      moves$term[which.min(ifelse(change < -1e-9, change, NA))]
+    },
+    must_fall = TRUE
+  )
+}
+
+# A search that step() cannot make. `rule` gives a fit's criterion, and chooses one move or none.
+# As in step(), a term that adds nothing to the others goes first.
+step_by_rule <- function(fit, scope, search, rule) {
+  held <- function(fit) attr(terms(fit), "term.labels")
+  moved <- character()
+  criteria <- rule$criterion(fit)
+  while (length(moved) < search$steps) {
+    moves <- list_moves(fit, scope, search$direction)
+    if (is.null(moves)) break
+    idle <- moves$term[moves$rank == 0 & moves$term %in% held(fit)]
+    term <- if (length(idle)) idle[length(idle)] else rule$choose(fit, moves[moves$rank != 0, ])
+    if (!length(term)) break
+    change <- paste("~ .", if (term %in% held(fit)) "-" else "+", term)
+    fit <- eval(update(fit, change, evaluate = FALSE), environment(scope$upper))
+    moved <- c(moved, term)
+    criteria <- c(criteria, rule$criterion(fit))
+    if (rule$must_fall && !diff(tail(criteria, 2)) < 1e-7) break
+  }
+  list(terms = held(fit), moved = moved, criteria = criteria)
+}
+
 run_search <- function(model, response, rows, search) {
   train <- training_frame(model, response, rows)
   labels <- vapply(model$terms, paste, "", collapse = ":")
@@ -63,6 +115,10 @@ run_search <- function(model, response, rows, search) {
   }
   if (!is.null(response$weights)) fitting$weights <- quote(prior_weights)
   scope <- list(lower = formula_of(model$keep), upper = formula_of(seq_along(labels)))
+  if (isTRUE(search$corrected)) {
+    path <- step_by_rule(eval(fitting), scope, search, aicc_rule(nrow(train)))
+    return(list(terms = position(path$terms), moved = position(path$moved), criteria = path$criteria))
+  }
   final <- step(
     eval(fitting), scope,
     direction = search$direction, k = search$k, steps = search$steps, trace = 0

@@ -19,6 +19,7 @@ class StepCall(NamedTuple):
     direction: Literal["both", "backward", "forward"]
     k: float
     steps: int
+    corrected: bool = False  # by AICc, which `step` lacks, so through `drop1` and `add1`
 
 
 class StepPath(NamedTuple):

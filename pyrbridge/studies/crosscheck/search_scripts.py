@@ -29,15 +29,17 @@ from pyrbridge.studies.crosscheck.script_export import Script
 def _methods_table(
     design: Design, searches: Mapping[str, Any], keep: Any, rows: int
 ) -> pd.DataFrame:
-    """`k` is the penalty, or NA for BIC's."""
+    """The penalty for each coefficient is `k`, plus log(n) where `log_n` is 1."""
     table = []
     for name, search in searches.items():
         plan = make_plan(search, design, term_mask(design, keep, "keep"), rows, name)
         direction = ("both" if plan.add else "backward") if plan.drop else "forward"
-        k = np.nan if plan.criterion == "bic" else plan.penalty(rows)
+        rule = plan.penalty(1), plan.criterion in ("bic", "ebic"), plan.criterion == "aicc"
         start = " ".join(map(str, np.flatnonzero(plan.start) + 1))
-        table.append((*as_text([name, start]), direction, k, plan.max_steps))
-    return pd.DataFrame(table, columns=["name", "start", "direction", "k", "steps"])
+        table.append((*as_text([name, start]), direction, plan.max_steps, *rule))
+    return pd.DataFrame(
+        table, columns=["name", "start", "direction", "steps", "k", "log_n", "aicc"]
+    )
 
 
 def stepwise_script(both: BothEngines[StepwiseResult], compared: pd.DataFrame) -> Script:

@@ -55,7 +55,8 @@ fit_rows <- function(model, x, rows, used = rep(TRUE, ncol(x))) {
 select_and_test <- function(model, rows, method, separated) {
   search <- list(
     start = scan(text = as.character(method$start), quiet = TRUE), steps = method$steps,
-    direction = method$direction, k = if (is.na(method$k)) log(length(rows)) else method$k
+    direction = method$direction, k = method$k + method$log_n * log(length(rows)),
+    corrected = method$aicc == 1
   )
   path <- attempt(run_search(model, model$response, rows, search))
   if (!is.null(path$error)) return(NULL)

@@ -1,0 +1,128 @@
+"""Whether counts vary more than their family allows, which makes all evidence look too strong."""
+
+import math
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import special
+
+from pyrbridge.arrays import Floats, Ints
+from pyrbridge.design.design import Design
+from pyrbridge.errors import FitWarning, warn
+from pyrbridge.families import Family, find_family
+from pyrbridge.glm.kernels.newton import Newton, fit_columns, newton_sample
+from pyrbridge.glm.problem import Problem
+
+# Dispersion is clearly above 1 if it is both this large and this improbable under the family.
+_LEAST_EXCESS, _LEVEL = 1.2, 0.001
+_MOST_COLUMNS = 1_000
+
+_known: WeakKeyDictionary[Design, dict[Family, "Dispersion | None"]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """Pearson's chi-square statistic over its degrees of freedom, and the test that it is 1."""
+
+    value: float
+    p_value: float
+    family: Family
+
+    @property
+    def is_excessive(self) -> bool:
+        return self.value > _LEAST_EXCESS and self.p_value < _LEVEL
+
+    def caveat(self) -> str:
+        cure = " or ".join(f"family={name!r}" for name in self.family.if_overdispersed)
+        return (
+            f"The counts are overdispersed: the Pearson dispersion is {self.value:.3g}, and the "
+            f"{self.family.name} family assumes 1. The evidence for every term is overstated, so "
+            f"noise is selected too often. Use {cure}."
+        )
+
+
+def pearson_dispersion(design: Design, link: str | None = None) -> Dispersion | None:
+    """The dispersion of counts about the model of all the terms. It is None for a family that
+    estimates its dispersion, for a binary response, and where the rows are too few to tell.
+
+    Where that model would use over half of the degrees of freedom, it is cut to the columns that
+    pass the extended BIC.
+    """
+    family, known = find_family(design.family, link), _known.setdefault(design, {})
+    if family not in known:
+        known[family] = _estimate(Problem(design, family)) if family.if_overdispersed else None
+    return known[family]
+
+
+def overdispersion_caveats(design: Design, link: str | None = None) -> list[str]:
+    """One caveat if the dispersion is clearly above 1, and otherwise none."""
+    found = pearson_dispersion(design, link)
+    return [found.caveat()] if found and found.is_excessive else []
+
+
+def warn_if_overdispersed(design: Design, link: str | None = None) -> None:
+    for caveat in overdispersion_caveats(design, link):
+        warn(caveat, FitWarning)
+
+
+def _estimate(problem: Problem) -> Dispersion | None:
+    design, family, n = problem.design, problem.family, len(problem.y)
+    # Weights say how often a count occurred, unless the response is a rate or share of them.
+    units = np.ones(n) if design.trials is None else design.trials
+    if design.trials is None and (problem.y != np.round(problem.y)).any():
+        units = problem.weights
+    if family.is_binomial and (units <= 1).all():
+        return None
+    cases = problem.weights / units
+    cases /= cases.mean()
+    room = min(n // 2, _MOST_COLUMNS)
+    columns = problem.model_columns(range(len(design.terms)))
+    columns = columns[np.append(np.ones(problem.fixed, np.bool_), ~design.column_aliased)]
+    narrow = len(columns) <= room or len(columns) <= min(20, n - 3)
+    sample = newton_sample(problem, np.arange(n), len(columns) if narrow else room + 1)
+    if not narrow:
+        columns = _strong_columns(problem, sample, room)
+    loss, _ = fit_columns(sample, columns, np.zeros(problem.width), False)
+    if loss == np.inf or n <= len(columns):
+        return None
+    mu, variance = _moments(problem, sample)
+    df = n - len(columns)
+    value = float(cases @ (units * (problem.y - mu) ** 2 / variance)) / df
+    # Small counts have heavy tails, so the statistic varies more than a chi-square on df would.
+    kurtosis = (1 - 6 * variance * family.is_binomial) / (units * np.maximum(variance, 1e-3))
+    effective_df = 2 * df / max(float(np.mean(cases**2 * (2 + kurtosis))), 2.0)
+    return Dispersion(value, float(special.chdtrc(effective_df, value * effective_df)), family)
+
+
+def _moments(problem: Problem, sample: Newton) -> tuple[Floats, Floats]:
+    """Each row's mean and variance under the last fit."""
+    mu = problem.family.link.mean(sample.eta[: len(problem.y)])
+    return mu, np.maximum(problem.family.variance(mu), 1e-12)
+
+
+def _strong_columns(problem: Problem, sample: Newton, room: int) -> Ints:
+    """Add columns by their score tests, and return the model with the least extended BIC. Strong
+    columns can mask each other, so the search looks five steps past the best model."""
+    n, beta = len(problem.y), np.zeros(problem.width)
+    columns, best = np.arange(problem.fixed), (np.inf, np.arange(problem.fixed))
+    penalty = math.log(n) + 2 * math.log(problem.width)
+    while len(columns) <= min(room, len(best[1]) + 5):
+        loss, _ = fit_columns(sample, columns, beta, True)
+        if loss == np.inf:
+            break
+        # -2 log quasi-likelihood, at the best dispersion that is at least 1
+        mean_deviance = 2 * (loss - sample.saturated_loss) / n
+        misfit = n * (1 + math.log(mean_deviance) if mean_deviance > 1 else mean_deviance)
+        if misfit + penalty * len(columns) < best[0]:
+            best = misfit + penalty * len(columns), columns
+        root = np.sqrt(np.maximum(sample.rows.curvature, 0))
+        x = sample.x * root
+        lengths = (x**2).sum(axis=1)
+        new = lengths - ((x @ np.linalg.qr(x[columns].T)[0]) ** 2).sum(axis=1)
+        usable = new > 1e-9 * lengths
+        if not usable.any():
+            break
+        scores = (sample.x @ sample.rows.slope) ** 2 / np.where(usable, new, np.inf)
+        columns = np.append(columns, np.argmax(np.where(usable, scores, -1)))
+    return best[1]
