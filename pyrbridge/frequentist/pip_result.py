@@ -25,6 +25,7 @@ from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import RSelector
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.tally import Tally
+from pyrbridge.glm.dispersion import overdispersion_caveats
 from pyrbridge.options import check_choice, check_count
 from pyrbridge.results import Result, Table
 from pyrbridge.running.start import start_call
@@ -302,7 +303,7 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         return notes + self.caveats() + self.design.notes()
 
     def caveats(self) -> list[str]:
-        notes, totals = [], self.diagnostics.sum()
+        notes, totals = overdispersion_caveats(self.design, self.rules.link), self.diagnostics.sum()
         if totals["failed"]:
             notes.append(f"{totals['failed']:.0f} fits failed and are left out: see .failures.")
         if totals["not_converged"]:
