@@ -74,7 +74,8 @@ def bayesian_pip(
         `target_se`. A native draw updates every term, and one of BMS's tries one.
     sampler: BMS's "bd" (its default) or "rev.jump".
     top_models: how many of the best models to list.
-    engine: "r" (BMS) or "native". The default is R wherever BMS can do the job.
+    engine: "r" (BMS) or "native". The default is BMS where it takes at most about five
+        seconds, as for up to 15 terms of one column each, and is otherwise native.
     """
     search = check_choice("search", search, SearchName)
     engine = None if engine is None else check_choice("engine", engine, Engine)

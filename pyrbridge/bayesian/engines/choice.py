@@ -1,13 +1,19 @@
 """Choosing the engine, and between enumerating and sampling."""
 
 from pyrbridge.bayesian.engines.engine import PosteriorEngine
-from pyrbridge.bayesian.engines.through_bms import BmsEngine, bms_is_doubtful, bms_refusal
+from pyrbridge.bayesian.engines.through_bms import (
+    BmsEngine,
+    bms_draws,
+    bms_is_doubtful,
+    bms_refusal,
+)
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.settings import SamplingSettings, SearchName
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.families import Family
 from pyrbridge.options import Engine
+from pyrbridge.running.engine_rule import BmsJob, pick_engine
 
 
 def native_engine(
@@ -43,15 +49,21 @@ def choose_engine(
     def enumerates(by_default: int) -> bool:
         return search == "enumerate" or free <= (by_default if search == "auto" else 0)
 
-    refusal = ""
-    if engine != "native":
-        refusal = bms_refusal(regression, prior, enumerates(BmsEngine.auto_limit))
+    bms_enumerates = enumerates(BmsEngine.auto_limit)
+    models = 2.0 ** min(free, 64) if bms_enumerates else bms_draws(len(space.kept), settings)
+    job = BmsJob(models, len(regression.design.rows), int(space.first_column[-1]))
+    # Only BMS has a `sampler`, so naming one asks for it.
+    picked = pick_engine(engine or ("r" if sampler else None), job)
+    refusal = bms_refusal(regression, prior, bms_enumerates) if picked == "r" else ""
     if engine == "r" and refusal:
         raise InputError(refusal)
-    if engine is None:
-        too_many = search == "enumerate" and free > BmsEngine.enumeration_limit
-        doubtful = sampler is None and not refusal and bms_is_doubtful(regression)
-        engine = "native" if refusal or too_many or doubtful else "r"
+    if (
+        engine is None
+        and picked == "r"
+        and (refusal or (not sampler and bms_is_doubtful(regression)))
+    ):
+        picked = "native"
+    engine = picked
     if engine == "native" and sampler is not None:
         raise InputError(
             f"sampler={sampler!r} is one of BMS's, and the native engine has its own. "

@@ -20,6 +20,7 @@ from pyrbridge.bayesian.engines.engine import (
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
+from pyrbridge.bayesian.settings import SamplingSettings
 from pyrbridge.bayesian.tally import PosteriorTally, Sums, TopModels, pack
 from pyrbridge.errors import FitError, RCrashError, RError, listing
 from pyrbridge.r.packages.bms_sums import BmsProblem, BmsSums, chain_sums, enumerate_sums
@@ -59,6 +60,12 @@ def bms_refusal(regression: Regression, prior: GPrior, enumerates: bool) -> str:
 def bms_is_doubtful(regression: Regression) -> bool:
     """Whether BMS may meet a singular model or an exact fit, which it does not guard against."""
     return regression.precision is None or _full_rss(regression) < _EXACT_FIT
+
+
+def bms_draws(terms: int, settings: SamplingSettings) -> float:
+    """About how many draws BMS will take. A draw tries one term, so a PIP near one half gets an
+    independent observation in every `2 * terms` or so."""
+    return settings.draws or 2 * terms * (0.5 / settings.target_se) ** 2
 
 
 def _has_room(space: ModelSpace) -> bool:

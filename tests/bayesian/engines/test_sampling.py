@@ -106,7 +106,7 @@ def test_engines_agree_on_datafls_within_their_errors():
     data = pr.r.data("datafls", "BMS")
     options = {"g": "BRIC", "model_prior": "uniform", "seed": 1, "top_models": 5}
     native = pr.bayesian_pip("y ~ .", data, engine="native", **options)
-    r = pr.bayesian_pip("y ~ .", data, draws=160_000, **options)
+    r = pr.bayesian_pip("y ~ .", data, engine="r", draws=160_000, **options)
     assert (native.search, r.search, r.provenance.engine) == ("mcmc", "mcmc", "r")
     assert ((native.pip - r.pip).abs() <= 4.5 * np.hypot(native.se, r.se)).all()
 
