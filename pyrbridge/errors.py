@@ -86,3 +86,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(name)) for name in names]
     more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def in_words(names: Iterable[str], most: int = 25) -> str:
+    """`a, b and c`."""
+    items = list(names)
+    if len(items) > most:
+        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

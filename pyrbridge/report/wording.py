@@ -1,8 +1,7 @@
 """Names from the code, and lists, as a reader would have them written."""
 
-from collections.abc import Iterable
-
 from pyrbridge.design.design import Design
+from pyrbridge.errors import in_words as in_words
 
 _METHODS = {
     "full": "Full model",
@@ -15,10 +14,11 @@ _METHODS = {
     "frequentist_pip": "Frequentist PIP",
     "bayesian_pip": "Bayesian PIP",
     "stability_selection": "Stability selection",
+    "model_average": "Model average",
     "all terms": "All terms",
     "no terms": "No terms",
 }
-_ACRONYMS = {"mse", "rmse", "auc", "press", "pip", "tdr", "fdr"}
+_ACRONYMS = {"mse", "rmse", "auc", "press", "pip", "fdr"}
 
 
 def method_name(name: str) -> str:
@@ -36,14 +36,6 @@ def score_name(name: str) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def in_words(names: Iterable[str], most: int = 25) -> str:
-    """`a, b and c`."""
-    items = list(names)
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,12 +13,14 @@ from pyrbridge.results import Result
 from pyrbridge.storage.codec import Storable
 from tests.storage.write_samples import FRAME, RICH, SAMPLES, figures
 
+RENAMED_COLUMNS = {"tdr": "power", "tdr_se": "power_se"}
+
 
 def assert_holds(found, saved, where="figures"):
     """A later release may show more, but nothing that was saved may be missing or changed."""
     if isinstance(saved, dict):
         for key, value in saved.items():
-            assert_holds(found[key], value, f"{where}[{key!r}]")
+            assert_holds(found[RENAMED_COLUMNS.get(key, key)], value, f"{where}[{key!r}]")
     elif isinstance(saved, list):
         for position, pair in enumerate(zip(found, saved, strict=True)):
             assert_holds(*pair, f"{where}[{position}]")

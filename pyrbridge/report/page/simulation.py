@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 def simulation(result: SimulationResult) -> Outline:
-    means = result.table.groupby("method", sort=False)[["tdr", "fdr"]].mean()
+    means = result.table.groupby("method", sort=False)[["power", "fdr"]].mean()
     rates = []
-    for method, (tdr, fdr) in means.dropna(how="all").iterrows():
-        found = "" if math.isnan(tdr) else f" finds {tdr:.0%} of the true terms, and"
+    for method, (power, fdr) in means.dropna(how="all").iterrows():
+        found = "" if math.isnan(power) else f" finds {power:.0%} of the true terms, and"
         rates.append(f"{method_name(method)}{found or ':'} {fdr:.0%} of its choices are false.")
     count = len(result.scenarios)
     lead = [f"On average over {count} scenarios:" if count > 1 else "On average:", *rates]

@@ -31,13 +31,13 @@ _ORDINARY = {
     *("set", "approach", "engine", "chosen_by", "min", "q1", "median", "mean", "q3", "max"),
     *("source", "claim", "published", "ours", "tolerance", "verdict", "note", "relative_press"),
     *("quantity", "node", "selected", "penalty", "noise", "noise_mean", "item", "native", "r"),
-    *("difference", "agrees", "figures", "agreeing", "worst", "tdr", "fdr", "brier", "seconds"),
+    *("difference", "agrees", "figures", "agreeing", "worst", "power", "fdr", "brier", "seconds"),
     *("gap", "same_side", "active_shift", "noise_shift", "active", "from", "to", "truth", "signal"),
-    *("correlation", "structure"),
+    *("correlation", "structure", "better", "worse", "clear", "evidence"),
 }
 _NOT_SHARES = {"seconds", "post_sd", "post_mean", "estimate"}
 _DIGITS = {"native": 10, "r": 10, "difference": 2, "tolerance": 2}
-_NAMES_METHODS = {"method", "approach", "set"}
+_NAMES_METHODS = {"method", "approach", "set", "better", "worse"}
 
 
 @dataclass(frozen=True)

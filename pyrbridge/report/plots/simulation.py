@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 MOST_POINTS = 1_500
 
 _MEASURES = {
-    "tdr": "Share of the true terms found",
+    "power": "Share of the true terms found",
     "fdr": "Share of the chosen terms that are false",
     "exact": "Share of data sets with no mistake",
     "size": "Terms chosen",
@@ -53,7 +53,7 @@ def rates(result: SimulationResult, place: Place, *, top: int | None = MOST_ROWS
     table, cut = marks.leading(result.table, top, "rows")
     scenarios = _scenario_names(result, table)
     ax = place(height_for(len(table), 0.3) + 0.3)
-    handles = marks.dots(ax, table[["tdr", "fdr"]], 2 * table[["tdr_se", "fdr_se"]], spread=0.4)
+    handles = marks.dots(ax, table[["power", "fdr"]], 2 * table[["power_se", "fdr_se"]], spread=0.4)
     name_rows(ax, map(method_name, table.index.get_level_values("method")))
     starts = [row for row, name in enumerate(scenarios) if not row or name != scenarios[row - 1]]
     for first, stop in zip(starts, [*starts[1:], len(table)], strict=True):

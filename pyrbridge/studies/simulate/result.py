@@ -10,7 +10,7 @@ from pyrbridge.errors import InputError, listing
 from pyrbridge.options import check_choice, check_count
 from pyrbridge.results import Result, Table
 
-MEASURES = ("tdr", "fdr", "exact", "size", "brier")
+MEASURES = ("power", "fdr", "exact", "size", "brier")
 
 # A normal sample's median has an error of this many interquartile ranges over the root of its size.
 _MEDIAN_ERROR = 0.929
@@ -58,7 +58,7 @@ class SimulationResult(Result, tag="simulate.result"):
         counts = {"found": active & selected, "active": active, "size": selected}
         sums = pd.DataFrame(counts).groupby("run").sum()
         measures = {
-            "tdr": sums["found"] / sums["active"],
+            "power": sums["found"] / sums["active"],
             "fdr": (sums["size"] - sums["found"]) / sums["size"].clip(lower=1),
             "exact": (active == selected).groupby("run").all().astype(float),
             "size": sums["size"],
@@ -76,7 +76,7 @@ class SimulationResult(Result, tag="simulate.result"):
     def table(self) -> pd.DataFrame:
         """Means over the data sets, each with its Monte Carlo error.
 
-        `tdr` is the share of true terms that are found, `fdr` the share of chosen terms that are
+        `power` is the share of true terms that are found, `fdr` the share of chosen terms that are
         false, and `exact` the share of data sets with no mistake. `brier` is the mean squared
         error of the PIPs. `seconds` is a median, so that a first call's compiling does not count.
         """
@@ -155,10 +155,10 @@ class SimulationResult(Result, tag="simulate.result"):
             Table(
                 "rates",
                 "Discovery rates",
-                table[["tdr", "tdr_se", "fdr", "fdr_se", "exact", "brier", "seconds"]],
-                "Means over the data sets, with Monte Carlo errors (SE). TDR is the share of true "
-                "terms found, FDR the share of chosen terms that are false, Exact the share of "
-                "data sets with no mistake, and Brier the mean squared error of the PIPs.",
+                table[["power", "power_se", "fdr", "fdr_se", "exact", "brier", "seconds"]],
+                "Means over the data sets, with Monte Carlo errors (SE). Power is the share of "
+                "true terms found, FDR the share of chosen terms that are false, Exact the share "
+                "of data sets with no mistake, and Brier the mean squared error of the PIPs.",
             ),
             Table(
                 "measures",
@@ -181,8 +181,9 @@ class SimulationResult(Result, tag="simulate.result"):
 
     def notes(self) -> list[str]:
         return [
-            "tdr: share of the true terms found. fdr: share of the chosen terms that are false. "
-            "exact: share of data sets with no mistake. brier: mean squared error of the PIPs.",
+            "power: share of the true terms found. fdr: share of the chosen terms that are "
+            "false. exact: share of data sets with no mistake. brier: mean squared error of the "
+            "PIPs.",
             *self.caveats(),
         ]
 

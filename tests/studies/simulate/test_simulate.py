@@ -43,7 +43,7 @@ def test_rates_are_right_for_methods_whose_answers_are_known():
         "hedging": lambda x, y: np.full(10, 0.3),
     }
     table = pr.simulate("friedman", methods=methods, replicates=3).table
-    np.testing.assert_allclose(table["tdr"], [1, 0, 0.8, 1, 0])
+    np.testing.assert_allclose(table["power"], [1, 0, 0.8, 1, 0])
     np.testing.assert_allclose(table["fdr"], [0.5, 0, 0.2, 0, 0])
     np.testing.assert_allclose(table["exact"], [0, 0, 0, 1, 0])
     np.testing.assert_allclose(table["brier"], [*[np.nan] * 4, (0.7**2 + 0.3**2) / 2])
@@ -56,8 +56,8 @@ def test_monte_carlo_errors_cover_what_a_random_choice_must_give():
 
     result = pr.simulate(n=10, methods=coin, replicates=300, seed=1)
     row = result.table.loc["coin"]
-    assert row["tdr_se"] == pytest.approx((0.25 / 3 / 300) ** 0.5, rel=0.15)
-    assert abs(row["tdr"] - 0.5) < 4 * row["tdr_se"]
+    assert row["power_se"] == pytest.approx((0.25 / 3 / 300) ** 0.5, rel=0.15)
+    assert abs(row["power"] - 0.5) < 4 * row["power_se"]
     assert abs(row["fdr"] - 0.7) < 4 * row["fdr_se"]
     bands = result.calibration()
     np.testing.assert_allclose(bands["pip"], [0.1, 0.3, 0.5, 0.7, 0.9], atol=0.01)
@@ -69,8 +69,8 @@ def test_a_grid_of_scenarios_with_the_built_in_methods(reloaded):
     result = pr.simulate(p=6, signal=[0.0, 1.0], correlation=[0, 0.5], replicates=4, seed=1)
     table = result.table
     assert table.index.names == ["correlation", "signal", "method"]
-    assert (table.xs(1.0, level="signal")["tdr"] == 1).all()
-    assert table.xs(0.0, level="signal")["tdr"].isna().all()
+    assert (table.xs(1.0, level="signal")["power"] == 1).all()
+    assert table.xs(0.0, level="signal")["power"].isna().all()
     pips = result.pips.loc[0.5, 1.0]
     gap = (pips["frequentist_pip"] - pips["bayesian_pip"]).abs().mean()
     assert result.tracking().loc[(0.5, 1.0), "gap"] == pytest.approx(gap)
@@ -89,7 +89,7 @@ def test_every_kind_of_method_finds_a_strong_signal(quick_bart):
         "trees": partial(pr.fit_the_fit, engine="native", **quick_bart),
     }
     result = pr.simulate(p=8, active=2, signal=2.0, methods=methods, replicates=2, seed=1)
-    assert (result.table["tdr"] == 1).all()
+    assert (result.table["power"] == 1).all()
     assert (result.table["size"] < 3).all()
     assert "dbarts" in result.provenance.versions
 
