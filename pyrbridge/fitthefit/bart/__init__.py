@@ -1,0 +1,1 @@
+"""Bayesian additive regression trees, natively. `sampler` runs one chain, and `bart` is public."""
