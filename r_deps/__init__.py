@@ -1,12 +1,15 @@
 """Which R packages pyrbridge installs, and their lock."""
 
+import re
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parent
 
 
+@cache
 def wanted() -> dict[str, Any]:
     """The contents of packages.toml."""
     return tomllib.loads((FOLDER / "packages.toml").read_text(encoding="utf-8"))
@@ -19,5 +22,4 @@ def lock_file(platform: str) -> Path:
 
 def needed_packages() -> list[str]:
     """The R packages that the engines and data sets use."""
-    groups = wanted()["packages"]
-    return [*groups["engines"], *groups["data"]]
+    return [re.split("[<>=]", text)[0] for text in wanted()["packages"]]

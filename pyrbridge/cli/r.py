@@ -9,8 +9,10 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("r", help="install R, or see which R is used")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    install = commands.add_parser("install", help="fetch R now, or add an R package such as mfp")
-    install.add_argument("package", nargs="?", help="a package to add, such as mfp")
+    install = commands.add_parser(
+        "install", help="add R packages, or fetch all that pyrbridge uses"
+    )
+    install.add_argument("packages", nargs="*", metavar="NAME[==VERSION]", help="packages to add")
     install.add_argument(
         "--source",
         metavar="PATH",
@@ -24,19 +26,16 @@ def add_commands(subparsers: Any) -> None:
 
 def _install(arguments: argparse.Namespace) -> int:
     from pyrbridge import r_deps
-    from pyrbridge.r.packages.calls import installed_versions
-    from pyrbridge.r.packages.installation import install_package
+    from pyrbridge.r.packages.installation import install
+    from pyrbridge.r.runtime.first_need import provide
     from pyrbridge.r.runtime.locate import current_runtime
 
-    current_runtime().install()
-    packages = [arguments.package]
-    if arguments.package is None and arguments.source is None:
-        # pyrbridge's own R comes with these. The user's may lack some.
-        found = installed_versions()
-        packages = [name for name in r_deps.needed_packages() if found[name] is None]
-    for package in packages:
-        print("Installed {} {}.".format(*install_package(package, arguments.source)))
-    return 0 if arguments.package or arguments.source else _status(arguments)
+    if not arguments.packages and arguments.source is None:
+        provide(current_runtime(), r_deps.needed_packages())
+        return _status(arguments)
+    for name, version in install(*arguments.packages, source=arguments.source).items():
+        print(f"Installed {name} {version}.")
+    return 0
 
 
 def _status(arguments: argparse.Namespace) -> int:
@@ -47,8 +46,7 @@ def _status(arguments: argparse.Namespace) -> int:
     runtime = current_runtime()
     rows = {"Runtime": "pyrbridge's own R" if runtime.prefix else "your own R", "Cache": home()}
     if runtime.installed:
-        r = r_folders()
-        rows |= {"R home": r.home, "Python": runtime.python, "Library": r.library}
+        rows |= {"R home": r_folders(runtime).home, "Python": runtime.python}
         for name, version in installed_versions().items():
             rows[name] = version or f"not installed (pyrbridge r install {name})"
     else:

@@ -1,64 +1,58 @@
-"""Add an R package to pyrbridge's library, from CRAN or from files."""
+"""Add R packages, from conda-forge, CRAN or files."""
 
-import os
-import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from filelock import FileLock
-
-from pyrbridge.errors import InputError, RUnavailableError
-from pyrbridge.r.transport.bridge import r_versions, run_script, stop_workers
-
-
-class RFolders(NamedTuple):
-    home: Path
-    library: Path  # where added packages go
+from pyrbridge.errors import InputError
+from pyrbridge.r.runtime.add import add
+from pyrbridge.r.runtime.inventory import RFolders, find_package, libraries, own_folders
+from pyrbridge.r.runtime.locate import Runtime, current_runtime
+from pyrbridge.r.runtime.requirement import Requirement
+from pyrbridge.r.runtime.sources import Source, is_repository, read_source
+from pyrbridge.r.transport.bridge import run_script
 
 
-def r_folders() -> RFolders:
-    found = run_script("installation", "describe_r")
-    return RFolders(Path(found["home"][0]), Path(found["library"][0]))
+def install(
+    *packages: str, source: str | Path | None = None, progress: bool | None = None
+) -> dict[str, str]:
+    """Install R packages, such as "sandwich" or "fixest==0.14.2", and return their versions.
 
-
-def install_package(package: str | None, source: str | Path | None = None) -> tuple[str, str]:
-    """Install `package` and return its name and version.
-
-    `source` is the package's folder or archive, or a repository folder that has src/contrib.
-    Without it the package comes from `PYRBRIDGE_CRAN`, or else from CRAN.
+    A package that is already there is left alone. Others come from conda-forge if it has a build,
+    and otherwise from CRAN's source. `source` is a package's folder or .tar.gz file, or a folder
+    laid out like CRAN. If anything fails, nothing is installed.
     """
-    repository = os.environ.get("PYRBRIDGE_CRAN") or None
+    wanted = [Requirement.parse(package) for package in packages]
     path = None if source is None else Path(source).expanduser().absolute()
-    if path and (path / "src" / "contrib").is_dir():
-        repository, path = f"file://{path.as_posix()}", None
-    if path:
-        package = _package_in(path, package)
-    if package is None or not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]+", package):
-        raise InputError(f"Name an R package, such as mfp, not {package!r}. Files go in --source.")
-    library = r_folders().library
-    try:
-        library.mkdir(parents=True, exist_ok=True)
-        with FileLock(library.parent / "install.lock"):
-            said = run_script(
-                "installation", "install", package=package, source=path, repository=repository
-            )
-    except OSError as error:
-        raise RUnavailableError(
-            f"Cannot write to {library}: {error.strerror}. Set PYRBRIDGE_HOME to a writable folder."
-        ) from None
-    if said is not None:
-        cure = "" if source else " Without a network, give its source with --source PATH."
-        raise RUnavailableError("\n".join([f"{package} was not installed.{cure} R said:", *said]))
-    stop_workers()  # they may have loaded an earlier version
-    return package, r_versions(package)[package]
+    repository = path if path and is_repository(path) else None
+    files = [_source_of(wanted, path)] if path and not repository else []
+    if not wanted and not files:
+        raise InputError("Name the R packages to install, such as 'sandwich' or 'fixest==0.14.2'.")
+    runtime = current_runtime()
+    runtime.install(progress)
+    r = r_folders(runtime)
+    add(runtime, r, wanted, files=files, repository=repository, progress=progress)
+    names = [need.name for need in wanted] or [file.name for file in files]
+    found = [find_package(libraries(runtime, r), name) for name in names]
+    return {package.name: package.version for package in found if package}
 
 
-def _package_in(path: Path, expected: str | None) -> str:
-    if not path.exists():
-        raise InputError(f"Cannot read {path}: there is no such file or folder. Check --source.")
-    name = run_script("installation", "source_name", source=path)[0]
-    if not isinstance(name, str):
-        raise InputError(f"{path} is not an R package. Give its folder or its .tar.gz file.")
-    if expected not in (None, name):
-        raise InputError(f"{path} holds the package {name!r}, not {expected!r}. Check --source.")
-    return name
+def r_folders(runtime: Runtime) -> RFolders:
+    """Only the user's own R has to be started and asked."""
+    if runtime.prefix:
+        return own_folders(runtime)
+    found = run_script("installation", "describe_r")
+    layers = (runtime.home / "layers").resolve()
+    folders = [Path(text) for text in found["libraries"] if not Path(text).is_relative_to(layers)]
+    return RFolders(Path(found["home"][0]), str(found["version"][0]), folders)
+
+
+def _source_of(wanted: Sequence[Requirement], path: Path) -> Source:
+    source = read_source(path)
+    if wanted and source.name not in [need.name for need in wanted]:
+        raise InputError(
+            f"{path} holds the package {source.name!r}, not {wanted[0].name!r}. Check the path."
+        )
+    for need in wanted:
+        if need.name == source.name and not need.accepts(source.version):
+            raise InputError(f"{path} holds {source.name} {source.version}, not {need}.")
+    return source

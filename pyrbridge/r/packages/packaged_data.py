@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from pyrbridge.errors import InputError
-from pyrbridge.r.runtime.locate import current_runtime, home
+from pyrbridge.r.runtime.layers import stack_number
+from pyrbridge.r.runtime.locate import Runtime, current_runtime
 from pyrbridge.r.transport.bridge import run_script
 from pyrbridge.storage import archive as storage
 
@@ -18,14 +19,15 @@ def packaged_table(**sources: str) -> pd.DataFrame:
 
     Its `attrs` hold that package's name as "source", and "source_version".
     """
-    key = repr((str(current_runtime().python), sources)).encode()
-    path = home() / "tables" / f"{hashlib.sha256(key).hexdigest()[:16]}.zip"
+    runtime = current_runtime()
+    key = repr((str(runtime.stack), sources)).encode()
+    path = runtime.home / "tables" / f"{hashlib.sha256(key).hexdigest()[:16]}.zip"
     entry = None
     with contextlib.suppress(InputError):
         entry = storage.read_file(path)
-    if entry is None or entry["stamps"] != _stamps(entry["libraries"], sources):
+    if entry is None or entry["stamps"] != _stamps(runtime, entry["libraries"], sources):
         entry = run_script("calls", "first_data", packages=[*sources], names=[*sources.values()])
-        entry["stamps"] = _stamps(entry["libraries"], sources)
+        entry["stamps"] = _stamps(runtime, entry["libraries"], sources)
         # A cache that cannot be written to only costs the next process a start of R.
         with contextlib.suppress(InputError, OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +38,8 @@ def packaged_table(**sources: str) -> pd.DataFrame:
     return table
 
 
-def _stamps(libraries: Any, packages: dict[str, str]) -> list[int | None]:
+def _stamps(runtime: Runtime, libraries: Any, packages: dict[str, str]) -> list[int | None]:
     """Changes when any of `packages` is installed, updated or removed."""
     files = [Path(library, name, "DESCRIPTION") for library in libraries for name in packages]
-    return [file.stat().st_mtime_ns if file.exists() else None for file in files]
+    times = [file.stat().st_mtime_ns if file.exists() else None for file in files]
+    return [stack_number(runtime.stack), *times]

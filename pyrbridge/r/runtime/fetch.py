@@ -1,7 +1,7 @@
-"""Install the locked R. This module runs as a process of its own, and is given the prefix.
+"""The process that uses the network. It reads one task from stdin; see `tasks` for the host's side.
 
 py-rattler's threads survive neither a fork nor Ctrl-C, and a notebook already has an event loop.
-The fraction done is printed a few times a second.
+Each line printed is JSON: the fraction done, a few times a second, and at last the answer.
 """
 
 import asyncio
@@ -12,121 +12,97 @@ import shutil
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import rattler
-from filelock import FileLock
 
-from pyrbridge.r.runtime.locate import PREFIX_VARIABLE
-from pyrbridge.r_deps import lock_file
-from pyrbridge.r_deps.solve import solve
+from pyrbridge.r.runtime import builds
+from pyrbridge.r.runtime.download import NotFound, certificates, download
+from pyrbridge.r.runtime.solver import Solver, channel_url, record_of
 
-# R's shell scripts and settings that name the folder it was installed in.
-_FILES_NAMING_PREFIX = ("bin/R", "etc/Renviron", "etc/ldpaths", "etc/Makeconf")
-
-
-class _Reporter(rattler.InstallerReporter):
-    """Counts the bytes of each package. py-rattler hands back the numbers that these return."""
-
-    def __init__(self) -> None:
-        self.sizes: dict[str, int] = {}
-        self._names: dict[int, str] = {}
-        self._done: dict[int, int] = {}
-
-    def on_populate_cache_start(self, operation: int, package_name: str) -> int:
-        self._names[operation] = package_name
-        return operation
-
-    def on_download_start(self, cache_entry: int) -> int:
-        return cache_entry
-
-    def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
-        self._done[download_idx] = progress
-
-    def on_populate_cache_complete(self, cache_entry: int) -> None:
-        self._done[cache_entry] = self.sizes[self._names[cache_entry]]
-
-    def keep_telling(self) -> None:
-        """Print until the process that asked has gone, and then end this one."""
-        with contextlib.suppress(OSError):
-            while True:
-                fraction = sum(self._done.values()) / max(1, sum(self.sizes.values()))
-                os.write(1, f"{fraction}\n".encode())
-                time.sleep(0.2)
-        os._exit(1)
+_CONNECTIONS = 6
+_printing = threading.Lock()
+_fractions: dict[str, float] = {}
 
 
-def fetch(prefix: Path, reporter: _Reporter) -> None:
-    """Build R beside `prefix` and rename it into place, so that `prefix` is whole or absent."""
-    staging = prefix.with_name(f"{prefix.name}.partial")
-    downloads = prefix.with_name(f"{prefix.name}.downloads")
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(prefix.with_name(f"{prefix.name}.lock")):
-        if prefix.exists():
-            return
-        shutil.rmtree(staging, ignore_errors=True)
-        asyncio.run(_install(staging, prefix, downloads, reporter))
-        _make_movable(staging, prefix)
-        staging.rename(prefix)
-        # Kept until now so that a fetch that is cut off resumes.
-        shutil.rmtree(downloads, ignore_errors=True)
+def solve(
+    platform: str, index: str, fixed: list, preferred: list, portable: bool, **request: Any
+) -> dict[str, Any]:
+    known = builds.from_json(fixed), builds.from_json(preferred)
+    answer = asyncio.run(Solver(platform, Path(index), *known, portable).choose(**request))
+    return answer | {"builds": builds.to_json(answer["builds"])}
 
 
-async def _install(staging: Path, prefix: Path, downloads: Path, reporter: _Reporter) -> None:
-    platform = str(rattler.Subdir.current())
-    if lock_file(platform).exists():
-        lock = json.loads(lock_file(platform).read_text(encoding="utf-8"))
-    else:
-        lock = await solve(platform, rattler.VirtualPackage.detect())
-    channel = rattler.Channel(os.environ.get("PYRBRIDGE_CHANNEL") or lock["channel"]).base_url
-    records = [_record(package, channel) for package in lock["packages"]]
-    reporter.sizes = {record.name.normalized: record.size or 0 for record in records}
-    await rattler.install(
-        records,
-        staging,
-        cache_dir=downloads,
-        alternative_target_prefix=prefix,
-        execute_link_scripts=False,
-        reporter=reporter,
+def unpack(listed: list, downloads: str, staging: str, prefix: str, platform: str) -> None:
+    """Install builds in `staging`, to be used once it has been renamed to `prefix`."""
+    wanted, folder = builds.from_json(listed), Path(downloads)
+    files = {build: folder / Path(build.file).name for build in wanted}
+    total = max(1, sum(build.size for build in wanted))
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def note(file: str, size: int) -> None:
+        _fractions[file] = 0.9 * size / total  # the rest stands for unpacking
+
+    pool = ThreadPoolExecutor(_CONNECTIONS)
+    jobs = [
+        pool.submit(download, channel_url() + b.file, files[b], b.sha256, partial(note, b.file))
+        for b in sorted(wanted, key=lambda build: -build.size)
+    ]
+    for job in as_completed(jobs):
+        job.result()
+    extracted = Path(staging, ".extracted")
+    asyncio.run(
+        rattler.install(
+            [record_of(build, file.as_uri()) for build, file in files.items()],
+            staging,
+            cache_dir=extracted,
+            platform=rattler.Subdir(platform),
+            alternative_target_prefix=prefix,
+            execute_link_scripts=False,
+            show_progress=False,
+        )
     )
+    shutil.rmtree(extracted, ignore_errors=True)
 
 
-def _record(package: dict[str, Any], channel: str) -> rattler.RepoDataRecord:
-    subdir, file_name = package["file"].split("/")
-    name, version, build = file_name.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
-    record = rattler.PackageRecord(
-        name,
-        version,
-        rattler.BuildString(build),
-        0,
-        subdir,
-        sha256=bytes.fromhex(package["sha256"]),
-        size=package["size"],
-    )
-    return rattler.RepoDataRecord(record, file_name, channel + package["file"], channel)
+def first_found(urls: list[str], target: str, sha256: str | None) -> str | None:
+    """Download the first of `urls` that exists, and say which it was."""
+    for url in urls:
+        with contextlib.suppress(NotFound):
+            download(url, Path(target), sha256)
+            return url
+    return None
 
 
-def _make_movable(staging: Path, prefix: Path) -> None:
-    """Have R's scripts read their folder from a variable, which sh, make and Renviron all expand.
+def _keep_telling() -> None:
+    """Print until the process that asked has gone, and then end this one."""
+    with contextlib.suppress(OSError):
+        while True:
+            with _printing:
+                os.write(1, f"{sum(list(_fractions.values()))}\n".encode())
+            time.sleep(0.2)
+    os._exit(1)
 
-    The cache can then be copied elsewhere, or reached by a link if its path has a space.
-    """
-    for name in _FILES_NAMING_PREFIX:
-        path = staging / "lib" / "R" / name
-        if path.exists():
-            variable = f"${{{PREFIX_VARIABLE}}}".encode()
-            path.write_bytes(path.read_bytes().replace(bytes(prefix), variable))
+
+def _finish(reply: dict[str, Any]) -> NoReturn:
+    with _printing:
+        print(json.dumps(reply), flush=True)
+        os._exit(0)  # after a failure other downloads are still under way
 
 
 def main() -> None:
-    reporter = _Reporter()  # type: ignore[abstract]  # the other callbacks do nothing by default
-    threading.Thread(target=reporter.keep_telling, daemon=True).start()
+    request = json.loads(sys.stdin.buffer.read())
+    threading.Thread(target=_keep_telling, daemon=True).start()
+    if (trusted := certificates()) and Path(trusted).is_file():
+        os.environ["SSL_CERT_FILE"] = trusted  # py-rattler knows this name alone
+    tasks: dict[str, Any] = {"solve": solve, "unpack": unpack, "first_found": first_found}
     try:
-        fetch(Path(sys.argv[1]), reporter)
+        _finish({"answer": tasks[request.pop("task")](**request)})
     except Exception as error:
-        print(error, file=sys.stderr, flush=True)
-        os._exit(1)  # other downloads are still under way, and would report to a dying interpreter
+        _finish({"error": str(error)})
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+"""Add conda-forge's builds of R packages, as a layer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pyrbridge.r.runtime import tasks
+from pyrbridge.r.runtime.base import CHOSEN_FILE
+from pyrbridge.r.runtime.builds import Build, closure, digest
+from pyrbridge.r.runtime.layers import BUILDS_FILE, builds_in, link_shared_libraries
+from pyrbridge.r.runtime.recipe import Recipe, read_builds, write_builds
+from pyrbridge.r.runtime.requirement import Requirement
+
+
+def choose_binaries(
+    wanted: Sequence[Requirement],
+    limits: Sequence[Requirement],
+    recipe: Recipe,
+    beneath: list[Path],
+) -> tuple[list[Build], dict[str, list[str]]]:
+    """The builds to put on top of `beneath`, whose last is the base, and what conda-forge lacks.
+
+    The gaps are by conda name, each with the versions that conda-forge does list. Whatever else is
+    added or changed stays within `limits`.
+    """
+    present = builds_in(beneath)
+    chosen_with_base = beneath[-1] / CHOSEN_FILE
+    locked = list(recipe.locked) or read_builds(chosen_with_base)
+    builds, gaps = closure(locked, [need.conda_name for need in wanted]), {}
+    versions = {build.name: build.version for build in builds}
+    if not (
+        all(need.accepts(versions.get(need.conda_name)) for need in wanted)
+        and all(present.get(build.name, build) == build for build in builds)
+    ):
+        # Running workers have loaded the shared libraries, so only R packages may be replaced.
+        builds, gaps = tasks.solve(
+            beneath[-1].parent,
+            recipe.platform,
+            [],
+            optional=[[need.conda_spec] for need in wanted],
+            constraints=[limit.conda_spec for limit in limits if limit.limits],
+            fixed=[build for build in present.values() if not build.is_r_package],
+            preferred=({build.name: build for build in locked} | present).values(),
+        )
+    return [build for build in builds if present.get(build.name) != build], gaps
+
+
+def build_layer(
+    builds: list[Build], beneath: list[Path], title: str, progress: bool | None
+) -> Path:
+    """The layer with `builds`. It is built unless some project has needed the same before."""
+    lent = lenders(beneath)
+    name = digest([*(build.sha256 for build in builds), *(prefix.name for prefix in lent)])
+    layer = beneath[-1].parent / "layers" / name
+    with tasks.building(layer) as staging:
+        if staging:
+            tasks.unpack(builds, staging, layer, title, progress)
+            link_shared_libraries(layer, staging, lent)
+            write_builds(staging / BUILDS_FILE, builds)
+    return layer
+
+
+def lenders(prefixes: list[Path]) -> list[Path]:
+    """Those that have more than R packages, and so may have shared libraries."""
+    return [p for p in prefixes if not all(b.is_r_package for b in builds_in([p]).values())]

@@ -1,0 +1,21 @@
+"""Rewrite the lock that pyrbridge ships, with the newest builds that packages.toml allows."""
+
+from pyrbridge import r_deps
+from pyrbridge.r.runtime import tasks
+from pyrbridge.r.runtime.builds import closure
+from pyrbridge.r.runtime.locate import home
+from pyrbridge.r.runtime.recipe import Recipe, write_builds
+from pyrbridge.r.runtime.requirement import engine_requirements
+
+
+def main() -> None:
+    recipe = Recipe(r_deps.wanted()["r"], "linux-64")
+    specs = [*recipe.base_specs, *(need.conda_spec for need in engine_requirements().values())]
+    chosen, _ = tasks.solve(home(), recipe.platform, specs, portable=True)
+    write_builds(r_deps.lock_file(recipe.platform), chosen)
+    for title, part in [("The base", closure(chosen, recipe.base_specs)), ("In all", chosen)]:
+        print(f"{title}: {len(part)} files, {sum(build.size for build in part) / 1e6:.1f} MB.")
+
+
+if __name__ == "__main__":
+    main()
