@@ -7,6 +7,7 @@ from .packages.calls import call as call
 from .packages.calls import data as data
 from .packages.calls import versions as versions
 from .packages.glm import glm as glm
+from .packages.installation import install as install
 from .packages.mfp import mfp as mfp
 from .packages.rpart import rpart as rpart
 from .packages.rpart_result import RpartFit as RpartFit

@@ -59,6 +59,6 @@ first_data <- function(packages, names) {
     table = read_data(names[[position]], package)$value,
     package = package,
     version = utils::packageDescription(package)$Version,
-    libraries = c(added_library, .libPaths())
+    libraries = .libPaths()
   )
 }

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pyrbridge.errors import RError, RUnavailableError, RWarning, warn
+from pyrbridge.r.runtime.first_need import provide
+from pyrbridge.r.runtime.layers import stack_number
 from pyrbridge.r.runtime.locate import Runtime, current_runtime
 from pyrbridge.r.transport import wire
 from pyrbridge.r.transport.from_r import to_arrays
@@ -49,13 +51,16 @@ def evaluate(
     if "value" in reply:
         return reply["value"]
     for package in reply["absent"].data:
+        if provide(runtime, [package]):  # the engines' packages are added on first need
+            return evaluate(script, function, arguments, session=session)
         raise RUnavailableError(_absent(package, runtime))
     raise RError(reply["error"].data[0])
 
 
 def r_versions(*packages: str) -> dict[str, str]:
     """The versions of R, rpy2 and `packages`."""
-    return dict(_versions(current_runtime(), packages))
+    runtime = current_runtime()
+    return dict(_versions(runtime, packages, stack_number(runtime.stack)))
 
 
 def stop_workers() -> None:
@@ -66,7 +71,8 @@ def stop_workers() -> None:
 
 
 @cache
-def _versions(runtime: Runtime, packages: tuple[str, ...]) -> dict[str, str]:
+def _versions(runtime: Runtime, packages: tuple[str, ...], stack: int) -> dict[str, str]:
+    provide(runtime, packages)
     found = run_script("installation", "package_versions", packages=packages)
     versions = dict(zip(("R", "rpy2", *packages), found, strict=True))
     for package, version in versions.items():

@@ -19,11 +19,10 @@ local({
   }
 })
 
-added_library <- file.path(Sys.getenv("PYRBRIDGE_R_LIBRARIES"), format(getRversion()[, 1:2]))
+refresh_libraries <- eval(parse(Sys.getenv("PYRBRIDGE_R_REFRESH"), keep.source = FALSE))
 
 # What every script can see, besides R's attached packages.
 shared <- new.env(parent = globalenv())
-shared$added_library <- added_library
 shared$rpy2_version <- rpy2_version
 shared$report_progress <- local({
   last <- -Inf
@@ -57,10 +56,7 @@ load_script <- function(path) {
 
 run <- function(request) {
   if (!is.null(request$folder)) setwd(request$folder)
-  # Another process may have installed the first package there since this one started.
-  if (dir.exists(added_library) && !normalizePath(added_library, "/") %in% .libPaths()) {
-    .libPaths(c(added_library, .libPaths()))
-  }
+  refresh_libraries() # packages may have been installed since the last request
   if (!request$session && !identical(RNGkind(), c("Mersenne-Twister", "Inversion", "Rejection"))) {
     RNGkind("default", "default", "default")
   }
