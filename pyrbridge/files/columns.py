@@ -91,7 +91,8 @@ class _Column:
         return (cell for cell in self.cells if not MISSING_VALUE.fullmatch(cell))
 
     def _values(self) -> pd.Series:
-        return self.cells[~self.cells.str.fullmatch(MISSING_VALUE.pattern)]
+        missing = self.cells.str.fullmatch(MISSING_VALUE.pattern)
+        return self.cells[~missing] if missing.any() else self.cells
 
     def _would_merge(self, cells: list[str]) -> bool:
         if pair := numerals.merged_codes(cells):
@@ -137,7 +138,7 @@ class _Column:
 
     def _as_dates(self) -> pd.Series | None:
         first = next(self._each_value(), "")
-        if not re.search(r"\d\d", first):
+        if not re.match(r"(?:[A-Za-z]{3,} )?\d", first):
             return None
         return read_dates(self.name, self._values(), self.reading.dates, self.kind == "date")
 

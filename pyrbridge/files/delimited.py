@@ -64,6 +64,7 @@ def read_delimited(path: Path, reading: Reading) -> Contents:
     if belied or (scanned and any(map(_has_quote_after_space, body.values()))):
         plan.numbers -= belied
         plan.truths -= belied
+        plan.words -= belied
         scanned = None
         body.clear()
         body, separators = parse()
@@ -106,7 +107,7 @@ def _parse(source: Path | StandardText, plan: Plan, dialect: Dialect) -> Body:
             skip_blank_lines=False,
             names=range(plan.width),
             index_col=False,
-            dtype=dict.fromkeys(texts, str),
+            dtype={j: str for j in texts if j not in plan.words},
             decimal=plan.decimal,
             keep_default_na=False,
             na_values=dict.fromkeys(plan.numbers, MISSING_TEXT),
@@ -121,7 +122,10 @@ def _parse(source: Path | StandardText, plan: Plan, dialect: Dialect) -> Body:
 
 def _has_quote_after_space(column: pd.Series) -> bool:
     """Skipping spaces slows pandas, so a long file is first parsed without doing so."""
-    return is_text(column) and bool(distinct_cells(column).str.match(' +"').any())
+    if not is_text(column):
+        return False
+    cells = distinct_cells(column)
+    return bool(cells[cells.str.startswith(" ")].str.match(' +"').any())
 
 
 def _has_every_field(body: Body, outside: int) -> bool:

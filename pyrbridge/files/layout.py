@@ -86,11 +86,11 @@ def read_body(head: Row, body: Body, reading: Reading, notation: Notation) -> Co
 
 
 def _cleaned(column: pd.Series) -> pd.Series:
-    """Without outer spaces, and with accents in one form."""
+    """Without outer spaces, and with accents and spaces in one form."""
     cells = distinct_cells(column)
     clean = cells.str.strip()
     if clean.str.contains(r"[^\x00-\x7f]").any():
-        clean = clean.str.normalize("NFC")
+        clean = clean.str.normalize("NFC").str.replace("\xa0", " ")
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return clean.set_axis(column.index)
     if clean.equals(cells):

@@ -11,7 +11,7 @@ _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?)(?P<prefix>[$€£¥]?) ?(?P<late_sign>-?)"
     r"(?P<digits>[1-9]\d{0,2}(?:[ '\u2019]\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)"
     r"(?P<exponent>[eE][-+]?\d+)?"
-    r"(?P<minus>(?:(?<=[.,]\d\d)|(?<=\d\d[.,]\d))-|)"  # 12.50- is a sum, and 1- a grade
+    r"(?P<minus>-?)"
     r"(?P<suffix> ?[%$€£¥]| [^\d\s)]{1,8})?(?(open)\))"
 )
 _WRITTEN_WITH = {
@@ -52,6 +52,8 @@ def read_numbers(cells: Iterable[str], marks: Iterable[str]) -> Numbers | None:
             continue
         if not (match := _match(cell)):
             return None
+        if match["minus"] and not re.search(r"\d[.,]\d\d|\d\d[.,]\d", cell):
+            return None  # 12.50- is a sum of money, but 1- is a grade
         units.add(match["prefix"] + (match["suffix"] or "").strip())
         digits = re.sub("[ '\u2019]", "", match["digits"])
         readings = {m: v for m, v in readings.items() if _WRITTEN_WITH[m].fullmatch(digits)}

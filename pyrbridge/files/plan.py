@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.files import numerals
+from pyrbridge.files.columns import distinct_cells
 from pyrbridge.files.layout import Body, Row
 from pyrbridge.files.reading import MISSING_TEXT, Reading
 
+_WORDS = re.compile(r"(?m)^(?!(?i:[-+]?inf|nan|true|false)).*(?:[^-+.,\deE\s]|\d-\d)")
 _TRUTHS = {"TRUE", "FALSE", "True", "False", "true", "false"}
 # A whole column, one cell to a line, of numbers as programs write them.
 _PLAIN = {
@@ -28,7 +30,8 @@ class Plan:
     first_line: int
     width: int
     numbers: set[int]
-    truths: set[int]  # the other columns are taken as text
+    truths: set[int]
+    words: set[int]  # text that pandas sees is text, which is quicker than telling it so
     repetitive: set[int]  # numbers that further down may prove to be codes, as 01 joins 1
     whole: set[int]  # numbers with no decimal mark so far
     decimal: str
@@ -64,14 +67,24 @@ def plan_columns(head: Row, sample: list[Row], reading: Reading) -> Plan:
     }
     whole = {j for j in numbers if decimal not in texts[j]}
     truths = {j for j in usable if written[j] <= _TRUTHS and not reading.missing}
+    words = {j for j in set(usable) - numbers if _WORDS.search(texts[j]) and not cells[j] & _TRUTHS}
     line = sample[0].line
-    return Plan(line, width, numbers, truths, repetitive, whole, decimal, proven == decimal)
+    return Plan(line, width, numbers, truths, words, repetitive, whole, decimal, proven == decimal)
 
 
 def belied_columns(body: Body, plan: Plan) -> set[int]:
     """The columns that pandas has not read as their first rows promised."""
     truths = {j for j in plan.truths if body[j].dtype != bool}
-    return truths | {j for j in plan.numbers if not _is_settled(body[j], j in plan.whole, plan)}
+    words = {j for j in plan.words if not _is_all_text(body[j])}
+    return (
+        truths
+        | words
+        | {j for j in plan.numbers if not _is_settled(body[j], j in plan.whole, plan)}
+    )
+
+
+def _is_all_text(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(distinct_cells(column), skipna=False) == "string"
 
 
 def _is_settled(column: pd.Series, whole: bool, plan: Plan) -> bool:

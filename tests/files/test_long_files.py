@@ -82,3 +82,9 @@ def test_a_late_point_among_whole_numbers_is_ambiguous(read):
     text = LONG[["code", "count"]].to_csv(index=False, sep="\t") + "1\t2.256\n"
     with pytest.raises(pr.InputError, match=f"'2.256' in column 'count', line {ROWS + 2}"):
         read(text)
+
+
+def test_codes_keep_their_spelling_in_a_long_stretch_without_letters(read):
+    rows = 700_000  # enough for pandas to parse the file in pieces, and on several cores
+    frame = read("code,n\n" + "A1,12345\n" * ROWS + "01,12345\n" * rows + "1,12345\n" * ROWS)
+    assert frame.code.value_counts().to_dict() == {"01": rows, "A1": ROWS, "1": ROWS}

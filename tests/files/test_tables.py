@@ -52,6 +52,7 @@ SAVED_AS = {
         "  ".join(f"{cell:>12}" for cell in line.split(";")) + " \n"
         for line in CLEAN.to_csv(sep=";", index=False, na_rep="NA", quoting=2).splitlines()
     ),
+    "no-break space": COMMAS.replace(", long", ",\xa0long"),
     "separate accents": COMMAS.replace("é", "e\u0301"),
 }
 
