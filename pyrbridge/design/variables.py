@@ -124,7 +124,8 @@ def missing_rows(value: Value) -> np.ndarray:
 def check_complete(value: Value, name: str) -> None:
     if count := np.count_nonzero(missing_rows(value)):
         raise InputError(
-            f"{name!r} is missing in {count} of the new rows. Fill or drop those rows."
+            f"{name!r} is missing in {count} of the new rows, or undefined there. Fill or drop "
+            "those rows."
         )
     check_finite(value.data, name)
 
@@ -161,5 +162,6 @@ def refuse_numbers_as_text(value: Value, name: str) -> None:
         stray = f", along with {listing(others, 3)}" if others else ""
         raise InputError(
             f"{name!r} holds numbers stored as text{stray}. Convert it with pandas.to_numeric, or "
-            f"write factor({quote(name)}) if they are categories."
+            f"write factor({quote(name)}) if they are categories. For a file, set types (--types "
+            "COLUMN=number or COLUMN=factor)."
         )

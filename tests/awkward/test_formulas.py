@@ -34,6 +34,7 @@ def test_a_dot_less_some_columns_is_the_rest(verb, frame):
         ("y ~ (. - g - wf.hp)^2", ["a", "b", "z", "b:z"]),
         ("y ~ a + b*z", ["a", "b", "z", "b:z"]),
         ("y ~ poly(a, 2) + b", ["poly(a, 2)"]),
+        ("y ~ splines::ns(a, 3) + cut(b, 3)", ["splines::ns(a, 3)"]),
     ],
 )
 def test_whole_terms_move_and_margins_stay(verb, frame, formula, needed):

@@ -1,5 +1,8 @@
 # What R makes of a raw frame and formula.
 
+ns <- splines::ns
+bs <- splines::bs
+
 describe <- function(formula, data) {
   frame <- model.frame(as.formula(formula), data, drop.unused.levels = TRUE)
   terms <- attr(frame, "terms")

@@ -60,4 +60,4 @@ def deparse(node: Node, depth: int = 0) -> str:
     if function in UNARY:
         return function + parts[0]
     named = [f"{k} = {p}" if k else p for k, p in zip(node.keywords, parts, strict=True)]
-    return f"{function.rstrip('(')}({', '.join(named)})"
+    return f"{node.prefix}{function.rstrip('(')}({', '.join(named)})"

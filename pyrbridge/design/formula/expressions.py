@@ -2,6 +2,7 @@
 
 from functools import cache
 from inspect import Signature, signature
+from keyword import iskeyword
 
 import numpy as np
 
@@ -76,13 +77,18 @@ def _signature(function: str) -> Signature:
     return signature(_CALLABLE[function])
 
 
+def _parameter(keyword: str) -> str:
+    """Python's spelling of an R argument's name."""
+    return keyword.replace(".", "_") + "_" * iskeyword(keyword)
+
+
 def _apply(node: Node, arguments: list[Value], memories: dict[str, Memory]) -> Value:
     if node.value == "cbind":
         given = zip(node.keywords, node.arguments, strict=True)
         return cbind(arguments, [k or (a.value if a.kind == "name" else "") for k, a in given])
     pairs = list(zip(node.keywords, arguments, strict=True))
     positional = [value for keyword, value in pairs if keyword is None]
-    named: dict[str, object] = {k.replace(".", "_"): value for k, value in pairs if k}
+    named: dict[str, object] = {_parameter(k): value for k, value in pairs if k}
     accepted = _signature(node.value)
     if "memory" in accepted.parameters:
         named["memory"] = memories.setdefault(deparse(node), {})

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from pyrbridge.arrays import Floats
-from pyrbridge.design.formula import whole_columns
+from pyrbridge.design.formula import grouping, splines, whole_columns
 from pyrbridge.design.formula.values import (
     FALSE,
     Value,
@@ -19,8 +20,11 @@ from pyrbridge.design.formula.values import (
     strings,
     text,
     used_levels,
+    whole,
 )
 from pyrbridge.errors import InputError
+
+_LONGEST_SEQUENCE = 10_000
 
 
 def _same_length(*values: Value) -> None:
@@ -68,9 +72,28 @@ def _within(x: Value, table: Value, /) -> Value:
 
 def _sequence(start: Value, stop: Value, /) -> Value:
     first, last = scalar(start, "each end"), scalar(stop, "each end")
-    if abs(last - first) > 10_000:
+    if abs(last - first) > _LONGEST_SEQUENCE:
         raise InputError("':' inside a call is a sequence such as 1:3, and this one is too long")
     return number(first + np.sign(last - first) * np.arange(int(abs(last - first)) + 1))
+
+
+def _seq(
+    from_: Value, to: Value, by: Value | None = None, length_out: Value | None = None
+) -> Value:
+    first, last = scalar(from_, "from"), scalar(to, "to")
+    if by is None and length_out is None:
+        return _sequence(from_, to)
+    if by is None and length_out is not None:
+        if whole(length_out, "length.out", 1) > _LONGEST_SEQUENCE:
+            raise InputError("the sequence is too long")
+        return number(np.linspace(first, last, int(length_out.data[0])))
+    if by is None or length_out is not None:
+        raise InputError("it takes by or length.out, not both")
+    step = scalar(by, "by")
+    if not step or not 0 <= (last - first) / step <= _LONGEST_SEQUENCE:
+        raise InputError(f"by must lead from {first:g} to {last:g} in {_LONGEST_SEQUENCE:,} steps")
+    steps = np.arange(int((last - first) / step + 1e-10) + 1)  # 0.3 / 0.1 is just short of 3
+    return number(np.clip(first + steps * step, min(first, last), max(first, last)))
 
 
 def _c(first: Value, /, *rest: Value) -> Value:
@@ -124,6 +147,9 @@ _ELEMENTWISE: dict[str, Any] = {
     "trunc": np.trunc,
     "plogis": lambda x: 1 / (1 + np.exp(-x)),
     "qlogis": lambda p: np.log(p / (1 - p)),
+    # scipy is slow to import, and few formulas need it.
+    "pnorm": lambda q: import_module("scipy.special").ndtr(q),
+    "qnorm": lambda p: import_module("scipy.special").ndtri(p),
 }
 _SUMMARIES: dict[str, Any] = {
     "mean": np.mean,
@@ -131,6 +157,7 @@ _SUMMARIES: dict[str, Any] = {
     "sd": partial(np.std, ddof=1),
     "min": np.min,
     "max": np.max,
+    "range": lambda values: [values.min(), values.max()],
 }
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -145,6 +172,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "ifelse": _ifelse,
     "is.na": lambda x: Value("logical", np.isnan(as_factor(x).data) * 1.0),
     "c": _c,
+    "seq": _seq,
     "factor": whole_columns.factor,
     "ordered": whole_columns.factor,
     "as.factor": lambda x: as_factor(x),
@@ -154,6 +182,11 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "as.integer": whole_columns.as_integer,
     "scale": whole_columns.scale,
     "poly": whole_columns.poly,
+    "quantile": whole_columns.quantile,
+    "ns": splines.ns,
+    "bs": splines.bs,
+    "cut": grouping.cut,
+    "interaction": grouping.interaction,
 }
 OPERATORS: dict[str, Callable[..., Value]] = {
     "(": lambda x: x,

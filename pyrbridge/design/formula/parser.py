@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, NoReturn
 from pyrbridge.errors import InputError, LimitError
 
 MAX_NESTING = 100
+PACKAGES = ("base", "stats", "splines", "survival", "mfp")  # may be named, as in splines::ns(x, 3)
 
 
 class Node(NamedTuple):
@@ -16,6 +17,7 @@ class Node(NamedTuple):
     span: tuple[int, int]
     arguments: tuple["Node", ...] = ()
     keywords: tuple[str | None, ...] = ()
+    prefix: str = ""  # such as "splines::", which belongs to the label alone
 
 
 _CONSTANTS = ("TRUE", "FALSE", "NA", "Inf")
@@ -37,6 +39,7 @@ UNARY = {"~": 1, "!": 4, "+": 10, "-": 10}
 _TOKEN = re.compile(
     r"""\s*(?:
       (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?)
+    | (?P<qualified>[A-Za-z][A-Za-z0-9.]*::[A-Za-z][A-Za-z0-9._]*(?=\s*\())
     | (?P<word>(?:[A-Za-z.]|[^\x00-\x7f\s])(?:[A-Za-z0-9._]|[^\x00-\x7f\s])*)
     | (?P<quoted>`(?:[^`\\]|\\.)+`)
     | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
@@ -123,7 +126,7 @@ class _Parser:
             return Node("string", _unquote(text), span)
         if kind == "quoted":
             return Node("name", _unquote(text), span)
-        if kind == "word" and self.peek().text == "(":
+        if kind in ("word", "qualified") and self.peek().text == "(":
             return self.call(token, depth)
         if kind == "word":
             return Node("constant" if text in _CONSTANTS else "name", text, span)
@@ -147,4 +150,7 @@ class _Parser:
             self.position += 2 * named
             arguments.append(self.expression(0, depth + 1))
         span = function.span[0], self.advance().span[1]
-        return Node("call", function.text, span, tuple(arguments), tuple(keywords))
+        package, colons, _ = function.text.partition("::")
+        prefix = package + colons if colons and package in PACKAGES else ""
+        name = function.text.removeprefix(prefix)
+        return Node("call", name, span, tuple(arguments), tuple(keywords), prefix)

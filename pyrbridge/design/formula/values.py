@@ -86,6 +86,13 @@ def scalar(value: Value, name: str) -> float:
     return float(value.data[0])
 
 
+def whole(value: Value, name: str, least: int) -> int:
+    count = scalar(value, name)
+    if count < least or count % 1:
+        raise InputError(f"{name} must be a whole number of at least {least}")
+    return int(count)
+
+
 def strings(value: Value) -> np.ndarray:
     factor = as_factor(value)
     lookup = np.array([*factor.labels, None], dtype=object)

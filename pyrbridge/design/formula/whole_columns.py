@@ -20,12 +20,15 @@ from pyrbridge.design.formula.values import (
     scalar,
     strings,
     used_levels,
+    whole,
 )
 from pyrbridge.errors import InputError, LimitError, listing
 
 MAX_DEGREE = 25
 
 Memory = dict[str, Any]
+
+_QUARTILES = number([0, 0.25, 0.5, 0.75, 1])
 
 
 def factor(
@@ -87,7 +90,7 @@ def as_integer(x: Value, *, memory: Memory) -> Value:
     return number(np.trunc(as_numeric(x, memory=memory).data))
 
 
-def _present(x: Value) -> Floats:
+def present_values(x: Value) -> Floats:
     present = numbers(x)[~np.isnan(x.data)]
     if len(present) < 2 or np.isinf(present).any():
         raise InputError("it needs at least two values, all finite")
@@ -98,13 +101,26 @@ def summary(
     function: Callable[[Floats], Any], x: Value, /, *, na_rm: Value = FALSE, memory: Memory
 ) -> Value:
     if "value" not in memory:
-        memory["value"] = float(function(_present(x)))
+        memory["value"] = np.asarray(function(present_values(x))).tolist()
     return number(memory["value"])
+
+
+def quantiles(values: Floats, probabilities: Floats) -> Floats:
+    """Hyndman and Fan's type 7, rounded as in R: the last digit decides where `cut` puts a tie."""
+    ordered, rank = np.sort(values), 1 + (len(values) - 1) * probabilities
+    below, above = ordered[np.floor(rank).astype(int) - 1], ordered[np.ceil(rank).astype(int) - 1]
+    return np.where(below == above, below, (1 - rank % 1) * below + rank % 1 * above)
+
+
+def quantile(x: Value, probs: Value = _QUARTILES, na_rm: Value = FALSE, *, memory: Memory) -> Value:
+    if not np.all((numbers(probs) >= 0) & (probs.data <= 1)):
+        raise InputError("probs must lie between 0 and 1")
+    return summary(lambda values: quantiles(values, probs.data), x, memory=memory)
 
 
 def scale(x: Value, center: Value = TRUE, scale: Value = TRUE, *, memory: Memory) -> Value:
     if not memory:
-        present = _present(x)
+        present = present_values(x)
         shift, spread = scalar(center, "center"), scalar(scale, "scale")
         if center.kind == "logical":
             shift *= float(present.mean())
@@ -116,18 +132,16 @@ def scale(x: Value, center: Value = TRUE, scale: Value = TRUE, *, memory: Memory
 
 def poly(x: Value, degree: Value = TRUE, *, raw: Value = FALSE, memory: Memory) -> Value:
     """Orthonormal polynomials by their three-term recurrence, on x scaled to unit range."""
-    order = scalar(degree, "degree")
-    if order < 1 or order % 1:
-        raise InputError("degree must be a whole number of at least 1")
+    order = whole(degree, "degree", 1)
     if order > MAX_DEGREE:
         raise LimitError(f"the degree may be at most {MAX_DEGREE}")
-    powers = np.arange(1, int(order) + 1)
+    powers = np.arange(1, order + 1)
     labels = tuple(map(str, powers))
     if scalar(raw, "raw"):
         return Value("matrix", numbers(x)[:, None] ** powers, labels)
     learning = not memory
     if learning:
-        present = _present(x)
+        present = present_values(x)
         if len(np.unique(present)) <= order:
             raise InputError("the degree must be less than the number of distinct values")
         memory.update(shift=present.mean(), spread=np.ptp(present), steps=[], rows=len(present))
