@@ -7,7 +7,8 @@ formula_functions <- c(
   "interaction", "as.numeric", "as.integer", "ifelse", "is.na", "poly", "scale", "ns", "bs",
   "log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "abs", "sign", "sin", "cos", "tan",
   "tanh", "floor", "ceiling", "round", "pmin", "pmax", "min", "max", "mean", "median", "sd",
-  "qlogis", "plogis", "qnorm", "pnorm", "fp", "Surv", "strata"
+  "qlogis", "plogis", "qnorm", "pnorm", "asin", "acos", "atan", "asinh", "trunc", "as.character",
+  "range", "quantile", "seq", "fp", "Surv", "strata"
 )
 
 # The formula, with each column's name replaced by its safe one.
