@@ -150,6 +150,7 @@ class Family:
     r_family: str  # the name of R's function, which takes the link's name
     statsmodels_family: str
     convex: bool = True  # whether the loss is, so that a fit has one optimum
+    canonical: bool = False  # whether the link is, so that observed and expected information agree
     if_overdispersed: tuple[str, ...] = ()  # the families to use for counts that vary too much
 
     @property
@@ -207,6 +208,7 @@ _BINOMIAL = Family(
     prediction_error="test_log_loss",
     r_family="binomial",
     statsmodels_family="Binomial",
+    canonical=True,
     if_overdispersed=("quasibinomial",),
 )
 _POISSON = Family(
@@ -222,6 +224,7 @@ _POISSON = Family(
     prediction_error="test_deviance",
     r_family="poisson",
     statsmodels_family="Poisson",
+    canonical=True,
     if_overdispersed=("negative_binomial", "quasipoisson"),
 )
 _GAMMA = Family(
@@ -243,9 +246,9 @@ _GAMMA = Family(
 FAMILIES = (
     _GAUSSIAN,
     _BINOMIAL,
-    replace(_BINOMIAL, link=_PROBIT, code=PROBIT),
-    replace(_BINOMIAL, link=_CAUCHIT, code=CAUCHIT, convex=False),
-    replace(_BINOMIAL, link=_CLOGLOG, code=CLOGLOG),
+    replace(_BINOMIAL, link=_PROBIT, code=PROBIT, canonical=False),
+    replace(_BINOMIAL, link=_CAUCHIT, code=CAUCHIT, canonical=False, convex=False),
+    replace(_BINOMIAL, link=_CLOGLOG, code=CLOGLOG, canonical=False),
     _POISSON,
     _GAMMA,
     replace(_GAMMA, link=_LOG, code=GAMMA_LOG),

@@ -32,7 +32,7 @@ def batch_size(problem: Problem, engine: str, fits: int, searches: int) -> int:
     elif problem.family.is_linear:
         seconds = cross_product + 2e-9 * depth**2 * width * (fits + searches)
     else:
-        seconds = (1e-3 + 10 * cross_product) * (fits + searches * depth / 4)
+        seconds = (1e-4 + 3 * cross_product) * (fits + searches * depth / 4)
     return max(1, min(_MOST_IN_BATCH, _MOST_CELLS // (rows * depth), int(_BATCH_SECONDS / seconds)))
 
 

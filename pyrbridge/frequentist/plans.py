@@ -1,8 +1,10 @@
 """From a user's description of a search to the arrays that either engine runs."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ Direction = Literal["both", "backward", "forward"]
 Terms = str | Iterable[str]
 
 MAX_MODEL_COLUMNS = 5_000
+_LEAST_PLAIN_PENALTY = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,23 @@ class Search(Storable, tag="frequentist.search"):
     direction: Direction = "both"
     start: Terms | None = None
     max_steps: int | None = None
+    p_threshold: float | None = None
+
+    @property
+    def name(self) -> str:
+        rule = self.criterion if self.p_threshold is None else f"p_{self.p_threshold}"
+        return f"{self.direction}_{rule}"
+
+
+def refuse_level_as_penalty(search: Search) -> None:
+    """A criterion such as 0.05 was more probably meant as a significance level."""
+    given = search.criterion
+    if isinstance(given, Real) and 0 < given < _LEAST_PLAIN_PENALTY:
+        raise InputError(
+            f"criterion={given} would be a penalty for each coefficient, and so small a one keeps "
+            f"nearly every term. To select by p-values, use p_threshold={given}. If you do mean "
+            f"the penalty, write criterion='k={given}'."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +63,7 @@ class Plan:
     max_steps: int
     capped: bool = False  # whether `max_steps` is there to keep a wide model from saturating
     n_candidates: int = 1  # how many terms the search may move
+    p_threshold: float | None = None  # if given, tests decide in place of the criterion
 
     def penalty(self, n_rows: int) -> float:
         """For each coefficient. AICc adds to it, as `penalties` says."""
@@ -79,10 +100,16 @@ def term_mask(design: Design, names: Terms | None, option: str) -> Bools:
 def make_plan(search: Search, design: Design, keep: Bools, n_rows: int, name: str) -> Plan:
     """Check `search` for samples of `n_rows` distinct rows. `name` is for messages."""
     criterion: Criterion
-    if isinstance(search.criterion, str):
+    if penalty := re.fullmatch(r"k=(\d*\.?\d+(e-?\d+)?)", str(search.criterion)):
+        criterion = float(penalty[1])
+    elif isinstance(search.criterion, str):
         criterion = check_choice("criterion", search.criterion, NamedCriterion)
     else:
         criterion = check_number("criterion", search.criterion, closed=True)
+    if (level := search.p_threshold) is not None:
+        level = check_number("p_threshold", level, 0, 1)
+        if criterion != "aic":
+            raise InputError("p_threshold takes the place of a criterion. Give only one of them.")
     direction = check_choice("direction", search.direction, Direction)
     start = search.start
     if start is None:
@@ -105,7 +132,7 @@ def make_plan(search: Search, design: Design, keep: Bools, n_rows: int, name: st
         room = max(1, int(np.searchsorted(growth, (n_rows - used) // 2, side="right")))
         capped, steps = room < steps, min(room, steps)
     drop, add = direction != "forward", direction != "backward"
-    return Plan(criterion, drop, add, first, steps, capped, max(1, int((~keep).sum())))
+    return Plan(criterion, drop, add, first, steps, capped, max(1, int((~keep).sum())), level)
 
 
 def _check_room(columns: int, n_rows: int, name: str, full: bool) -> None:

@@ -1,7 +1,7 @@
 """The replicate loop: on each split run each method, and tally its final model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -96,15 +96,18 @@ def _tally_batch(loop: Loop, replicates: range) -> Tally:
     engine, rules, counts = loop.engine, loop.rules, loop.splits.counts(replicates)
     constant = constant_response(engine.problem, counts)
     starts, failures = _starts(loop, replicates, counts, constant)
-    if isinstance(engine, NativeEngine) and engine.problem.family.is_linear:
+    by_criteria = all(plan.p_threshold is None for plan in loop.plans)
+    if isinstance(engine, NativeEngine) and engine.problem.family.is_linear and by_criteria:
         tally = tally_linear(engine, counts, loop.plans, starts, rules.alpha)
     else:
         tally, usable = Tally.empty(starts.shape), np.flatnonzero(~constant).tolist()
-        plans = [[replace(p, start=starts[s, m]) for m, p in enumerate(loop.plans)] for s in usable]
+        plans = [
+            [fit_only(starts[s, m]) if m in loop.selectors else p for m, p in enumerate(loop.plans)]
+            for s in usable
+        ]
         selections = engine.select(counts[usable], plans) if usable else []
         for s, own in zip(usable, selections, strict=True):
-            for m, selection in enumerate(own):
-                tally.record((s, m), engine, counts[s], selection, rules.alpha, rules.test)
+            tally.record_sample(s, engine, counts[s], own, rules.alpha, rules.test)
     tally.failures.update(failures)
     if rules.alpha is not None:
         for s, m in np.argwhere(tally.residual_df == 0).tolist():

@@ -11,7 +11,7 @@ import pandas as pd
 from pyrbridge.arrays import Bools, Ints
 from pyrbridge.errors import InputError, RCrashError, RUnavailableError, listing
 from pyrbridge.frequentist.answers import AmbiguousAnswerError, Choice, only_reading, read_answer
-from pyrbridge.frequentist.plans import Search
+from pyrbridge.frequentist.plans import Search, refuse_level_as_penalty
 from pyrbridge.glm.problem import Problem
 from pyrbridge.options import check_choice
 from pyrbridge.storage.codec import Storable
@@ -94,7 +94,8 @@ def _resolve(
         name = check_choice("methods", method, named)
         return name, named[name]
     if isinstance(method, Search):
-        return f"{method.direction}_{method.criterion}", method
+        refuse_level_as_penalty(method)
+        return method.name, method
     if callable(method) or _is_estimator(method):
         return name_of(method), method
     raise InputError(

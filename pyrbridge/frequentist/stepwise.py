@@ -21,6 +21,7 @@ from pyrbridge.frequentist.plans import (
     Search,
     Terms,
     make_plan,
+    refuse_level_as_penalty,
     term_mask,
 )
 from pyrbridge.frequentist.stepwise_result import StepwiseResult
@@ -37,6 +38,7 @@ def stepwise(
     family: FamilyName | None = None,
     link: str | None = None,
     criterion: Criterion = "aic",
+    p_threshold: float | None = None,
     direction: Direction = "both",
     start: Terms | None = None,
     keep: Terms | None = None,
@@ -55,6 +57,8 @@ def stepwise(
         formula, data: An R formula of the largest model and a data frame, or `X` and `y`.
         criterion: "aic", "aicc" (corrected for small samples), "bic", "ebic" (the extended BIC,
             for many candidate terms), or the penalty for each coefficient.
+        p_threshold: In place of a criterion, drop terms whose p-value is above this level, and add
+            those below it. The tests are F tests in a linear model, and else likelihood ratios.
         direction: "both", "backward" or "forward".
         start: "full", "empty" or terms. The default is "empty" when going forward, else "full".
         max_steps: The most moves to make.
@@ -64,7 +68,8 @@ def stepwise(
     design = build_design(formula, data, family=family, weights=weights)
     problem = Problem(design, find_family(design.family, link))
     kept, test = term_mask(design, keep, "keep"), check_choice("test", test, Test)
-    search = Search(criterion, direction, start, max_steps)
+    search = Search(criterion, direction, start, max_steps, p_threshold)
+    refuse_level_as_penalty(search)
     plan = make_plan(search, design, kept, len(design.rows), "stepwise")
     options = {"family": design.family, "link": problem.family.link.name, **vars(search)}
     options |= {"keep": keep, "test": test, "control": control}
@@ -100,7 +105,7 @@ def _search(engine: StepwiseEngine, request: tuple[Plan, Test]) -> dict[str, Any
     ((selection,),) = engine.select(counts, [[plan]])
     if selection.fit.failure:
         raise FitError(f"The final model has no usable fit: {selection.fit.failure}.")
-    p_values, separating = test_terms(engine, counts[0], selection.fit, test)
+    p_values, separating = test_terms(engine, counts[0], selection, test)
     inside, steps = plan.start.copy(), []
     for term in selection.moved:
         steps.append(f"{'-' if inside[term] else '+'} {labels[term]}")

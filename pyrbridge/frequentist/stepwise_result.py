@@ -46,7 +46,10 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
 
     @property
     def _ends_without_gain(self) -> bool:
-        return bool(self.steps) and self.criteria[-1] >= self.criteria[-2] + NO_GAIN
+        by_criterion = self.search.p_threshold is None
+        return (
+            by_criterion and bool(self.steps) and self.criteria[-1] >= self.criteria[-2] + NO_GAIN
+        )
 
     @property
     def path(self) -> pd.DataFrame:
@@ -108,11 +111,28 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
 
         return statsmodels_result(self._problem, self.fit, *self._uncentred)
 
+    @property
+    def rule(self) -> str:
+        """How the moves were chosen, as a phrase."""
+        if self.search.p_threshold is not None:
+            return f"by p-values at the level {self.search.p_threshold:g}"
+        return (
+            "by AICc" if self.search.criterion == "aicc" else f"at a penalty of {self.penalty:.3g}"
+        )
+
+    @property
+    def criterion_label(self) -> str:
+        """What `path` reports."""
+        if self.search.p_threshold is not None:
+            return "AIC"
+        if self.search.criterion == "aicc":
+            return "AICc"
+        return f"Criterion, {self.rule} for each coefficient"
+
     def headline(self) -> str:
         return (
             f"Stepwise model for {self.design.response} ({self._problem.family}): "
-            f"{len(self.terms)} of {len(self.design.all_terms)} terms, "
-            f"at a penalty of {self.penalty:.3g}"
+            f"{len(self.terms)} of {len(self.design.all_terms)} terms, {self.rule}"
         )
 
     def captioned_tables(self) -> list[Table]:
@@ -146,7 +166,8 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
             caveats.append("The final fit did not converge.")
         if self.short_of_rows:
             caveats.append(
-                f"The search ran short of rows, and stopped after {len(self.steps)} steps."
+                f"The search was stopped after {len(self.steps)} steps, because there are too few "
+                "rows for more. Its model favours noise; use criterion='ebic'."
             )
         return caveats
 

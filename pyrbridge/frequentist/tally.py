@@ -12,7 +12,6 @@ from scipy import special
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.design import Design
 from pyrbridge.frequentist.engines.engine import Selection, StepwiseEngine, rows_of
-from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.separation import separating_terms
 from pyrbridge.storage.codec import Storable
 
@@ -79,36 +78,42 @@ class Tally(Storable, tag="frequentist.tally"):
         """As `times`, divided by each method's usable replicates."""
         return self.times(flags) / np.maximum(self.usable.sum(axis=0), 1)[:, None]
 
-    def record(
+    def record_sample(
         self,
-        where: tuple[int, int],
+        replicate: int,
         engine: StepwiseEngine,
         counts: Ints,
-        selection: Selection,
+        selections: Sequence[Selection],
         alpha: float | None,
         test: Test,
     ) -> None:
-        """Enter one final model at `where`, which is (replicate, method)."""
-        fit, problem = selection.fit, engine.problem
-        if fit.failure:
-            self.failures[where] = fit.failure
-            return
-        self.selected[where][selection.terms] = True
-        self.converged[where], self.residual_df[where] = fit.converged, fit.residual_df
-        self.steps[where] = len(selection.moved)
-        p_values, self.separating[where] = test_terms(
-            engine, counts, fit, test if alpha else "wald"
-        )
-        self.significant[where] = p_values < (alpha or 0.0)
-        owner = problem.owner[fit.columns]
-        alone = (np.bincount(owner + 1)[owner + 1] == 1) & (owner >= 0)
-        self.sign[where][owner[alone]] = np.sign(fit.coefficients[alone])
+        """Enter each method's final model. A fit that methods share is tested once."""
+        tests: dict[int, tuple[Floats, Bools]] = {}
+        for method, selection in enumerate(selections):
+            fit, where = selection.fit, (replicate, method)
+            if fit.failure:
+                self.failures[where] = fit.failure
+                continue
+            if id(fit) not in tests:
+                tests[id(fit)] = test_terms(engine, counts, selection, test if alpha else "wald")
+            p_values, self.separating[where] = tests[id(fit)]
+            self.selected[where][selection.terms] = True
+            self.converged[where], self.residual_df[where] = fit.converged, fit.residual_df
+            self.steps[where] = len(selection.moved)
+            self.significant[where] = p_values < (alpha or 0.0)
+            owner = engine.problem.owner[fit.columns]
+            alone = (np.bincount(owner + 1)[owner + 1] == 1) & (owner >= 0)
+            self.sign[where][owner[alone]] = np.sign(fit.coefficients[alone])
 
 
-def test_terms(engine: StepwiseEngine, counts: Ints, fit: Fit, test: Test) -> tuple[Floats, Bools]:
+def test_terms(
+    engine: StepwiseEngine, counts: Ints, selection: Selection, test: Test
+) -> tuple[Floats, Bools]:
     """Each term's p-value under `test`, and whether the term separates the response."""
-    problem, p_values = engine.problem, fit.p_values.copy()
-    if problem.family.is_linear:  # the F test is both the Wald and the likelihood ratio
+    problem, fit = engine.problem, selection.fit
+    p_values = fit.p_values.copy()
+    # The F test is both the Wald and the likelihood-ratio test.
+    if problem.family.is_linear or (selection.finite and test != "lr"):
         return p_values, np.zeros(len(p_values), np.bool_)
     separating = separating_terms(problem, rows_of(counts), fit)
     df = np.bincount(problem.owner[fit.columns] + 1, minlength=len(p_values) + 1)[1:]
@@ -116,9 +121,4 @@ def test_terms(engine: StepwiseEngine, counts: Ints, fit: Fit, test: Test) -> tu
     if len(refitted):
         rise = np.array(engine.deviances_without(counts, fit, refitted.tolist())) - fit.deviance
         p_values[refitted] = special.chdtrc(df[refitted], np.maximum(rise, 0) / fit.dispersion)
-        # Under complete separation no coefficient is finite. Name the terms that bring it about.
-        needed = np.zeros_like(separating)
-        needed[refitted] = rise > 1e-2
-        if (separating & needed).any():
-            separating &= needed
     return p_values, separating

@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+from scipy.linalg import lapack
 
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.glm.kernels.algebra import triangle
+from pyrbridge.glm.kernels.newton import Newton, loss_at, newton_step
 from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.storage.codec import Storable
 
 NO_VALID_START = "no coefficients were found that give every row a valid mean"
+
+# Up to this variance inflation, a Cholesky factor gives standard errors to about ten digits.
+_MOST_INFLATION = 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +55,51 @@ def wald_p_values(
     df = np.bincount(owner, minlength=n_terms + 1)[1:]
     statistic = np.full(n_terms + 1, np.nan)
     statistic[owner] = coefficients**2 / (root**2).sum(axis=1)
-    for term in np.flatnonzero(df > 1) + 1:
+    for term in (df > 1).nonzero()[0] + 1:
         own = owner == term
-        whitened = np.linalg.solve(triangle(root[own].T).T, coefficients[own])
+        whitened = coefficients[own] @ _inverse(triangle(root[own].T))
         statistic[term] = whitened @ whitened
     with np.errstate(divide="ignore", invalid="ignore"):
         if problem.family.has_dispersion:
             return special.fdtrc(df, residual_df, statistic[1:] / df / dispersion)
         return special.chdtrc(df, statistic[1:])
+
+
+def _inverse(upper: Floats) -> Floats:
+    """Of the upper triangle of a square matrix."""
+    return np.triu(lapack.dtrtri(upper)[0]) if len(upper) else np.empty((0, 0))
+
+
+def final_fit(
+    problem: Problem,
+    rows: Ints,
+    sample: Newton,
+    columns: Ints,
+    beta: Floats,
+    loss: float,
+    converged: bool,
+) -> tuple[Fit, bool]:
+    """The fit whose coefficients are `beta` (K,), and whether separation is ruled out.
+
+    Under a canonical link, one more Newton step gives both. Its Hessian is the information. And as
+    no row's curvature exceeds its slope, a separating direction would make the step expect to gain
+    at least the slope of the row that the direction moves most.
+    """
+    family, deviance = problem.family, 2 * (loss - sample.saturated_loss)
+    k, estimates = len(columns), beta[columns]
+    if family.canonical and not family.has_dispersion and converged and k:
+        loss_at(sample, columns, beta)
+        expected, singular = newton_step(sample, columns)
+        upper, at_edge = sample.hessian[:k, :k].T, sample.y == 0
+        slopes = sample.rows.slope if family.is_binomial else sample.rows.slope[at_edge]
+        if not singular and 10 * expected + 1e-15 < np.abs(slopes).min(initial=np.inf):
+            upper = np.triu(upper)
+            root = lapack.dtrtri(upper)[0]
+            if ((upper**2).sum(axis=0) * (root**2).sum(axis=1)).max() < _MOST_INFLATION:
+                df = len(rows) - k
+                p_values = wald_p_values(problem, columns, estimates, root, 1.0, df)
+                return Fit(columns, estimates, root, 1.0, deviance, df, True, p_values), True
+    return glm_fit(problem, rows, columns, estimates, deviance, converged), False
 
 
 def glm_fit(
@@ -75,7 +117,7 @@ def glm_fit(
     # The floor keeps a separated column's variance finite.
     information = np.maximum(family.link.slope(eta) ** 2 / variance, 1e-60)
     x *= np.sqrt(prior * information)
-    root = np.asarray(np.linalg.inv(triangle(x.T)), np.float64)
+    root = _inverse(triangle(x.T))
     residual_df, dispersion = len(rows) - len(columns), 1.0
     if family.has_dispersion:
         pearson = float(prior @ ((problem.y[rows] - mu) ** 2 / variance))

@@ -11,6 +11,8 @@ from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
 from pyrbridge.families import Family
 
+_MANY_LEVELS = 24
+
 
 @dataclass(frozen=True, eq=False)
 class NumberedColumns:
@@ -39,12 +41,29 @@ class NumberedColumns:
 
     @cached_property
     def names(self) -> list[str]:
-        return ["(Intercept)"] * self.fixed + list(self.design.structure.candidate_names)
+        """As in R, a predictor that has the intercept's name gets backticks."""
+        own = self.design.structure.candidate_names
+        return ["(Intercept)"] * self.fixed + [f"`{n}`" if n == "(Intercept)" else n for n in own]
 
     @cached_property
     def offset(self) -> Floats:
         offset = self.design.offset
         return np.zeros(len(self.design.rows)) if offset is None else offset
+
+    @cached_property
+    def indicator_columns(self) -> tuple[int, Ints, Floats]:
+        """Of the factor with most levels, if it has many: its first column, which of its L columns
+        marks each row (L for none), and each column's value in the rows that it does not mark."""
+        design, widths = self.design, np.diff(self.first_column)
+        for term in np.argsort(-widths)[: np.count_nonzero(widths >= _MANY_LEVELS)]:
+            variable, *others = design.members[term]
+            if design.predictors[variable].is_factor and not others:
+                first = int(self.first_column[term])
+                block = design.candidate_matrix[:, first - self.fixed :][:, : widths[term]]
+                base = block.min(axis=0)
+                marked = block > base + 0.5
+                return first, np.where(marked.any(axis=1), marked.argmax(axis=1), len(base)), base
+        return 0, np.zeros(len(design.rows), np.int64), np.empty(0)
 
     def model_columns(self, order: Iterable[int]) -> Ints:
         """The columns of the model that holds these terms, in this order."""

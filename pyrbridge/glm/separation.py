@@ -13,7 +13,8 @@ _ZERO = 1e-9
 
 
 def separating_terms(problem: Problem, rows: Ints, fit: Fit) -> Bools:
-    """Mark the terms in a direction that improves some rows without end and moves no other.
+    """Mark the terms needed for a direction that improves some rows without end, and moves no
+    other.
 
     The fit only says where to look. The answer is a fact of the data, the same in each engine.
     """
@@ -28,22 +29,49 @@ def separating_terms(problem: Problem, rows: Ints, fit: Fit) -> Bools:
     if not suspect.any():
         return found[1:]
     x = (x / np.sqrt((x**2).sum(axis=1, keepdims=True))).T
-    unmoved = _null_space(x[~suspect])
-    if unmoved.size:
-        gains = (x[suspect] @ unmoved) * np.where(y[suspect, None] == highest, 1.0, -1.0)
-        suspect[suspect] = _can_gain(gains)
-        if suspect.any():
-            moving = np.abs(_null_space(x[~suspect])).max(axis=1, initial=0) > 1e-6
-            found[problem.owner[fit.columns[moving]] + 1] = True
+    directions, side = _null_space(x[~suspect]), np.where(y == highest, 1.0, -1.0)[:, None]
+    if not directions.size:
+        return found[1:]
+    separated = suspect.copy()
+    separated[suspect] = _can_gain(side[suspect] * (x[suspect] @ directions))
+    if separated.any():
+        directions = directions @ _null_space(x[suspect & ~separated] @ directions)
+        association = np.abs((y - y.mean()) @ x)
+        owner = problem.owner[fit.columns]
+        found[_needed_terms(side[separated] * x[separated], directions, owner, association) + 1] = (
+            True
+        )
     return found[1:]
+
+
+def _needed_terms(signed: Floats, directions: Floats, owner: Ints, association: Floats) -> Ints:
+    """Terms that separate all the `signed` rows with no help from others, and none to spare.
+
+    Once rows are separated, any small change in the direction still separates them, so noise has no
+    finite coefficient either. Terms are set aside while that loses no row, the weakest first.
+    """
+
+    def moving() -> Ints:
+        return np.flatnonzero((np.abs(directions).max(axis=1, initial=0) > 1e-6) & (owner >= 0))
+
+    columns = moving()
+    by_strength = owner[columns[np.argsort(-association[columns], kind="stable")]]
+    terms = list(dict.fromkeys(by_strength.tolist()))
+    for term in reversed(terms if len(terms) > 1 else []):
+        others = directions @ _null_space(directions[owner == term])
+        if others.size and _can_gain(signed @ others).all():
+            directions = others
+    return np.unique(owner[moving()])
 
 
 def _null_space(x: Floats) -> Floats:
     if not len(x):
         return np.eye(x.shape[1])
-    # A cross-product is quick, and exact enough to tell that there is no null space.
-    if np.linalg.eigvalsh(x.T @ x)[0] > 1e-12:
-        return np.empty((x.shape[1], 0))
+    # A cross-product is quick, and exact enough unless some direction is nearly null.
+    squares, directions = np.linalg.eigh(x.T @ x)
+    null = directions[:, squares <= 1e-12]
+    if not null.size or np.linalg.norm(x @ null) < 1e-3 * _ZERO:
+        return null
     _, values, directions = np.linalg.svd(triangle(x))
     return directions[np.count_nonzero(values > _ZERO) :].T
 

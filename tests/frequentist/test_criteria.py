@@ -21,7 +21,9 @@ def sample(family, seed=0, rows=45):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "gamma"])
-@pytest.mark.parametrize("rule", [{"criterion": "aicc"}, {"criterion": "ebic"}])
+@pytest.mark.parametrize(
+    "rule", [{"criterion": "aicc"}, {"criterion": "ebic"}, {"p_threshold": 0.15}]
+)
 def test_both_engines_take_the_same_path(family, rule):
     options = {"family": family, "link": "log" if family == "gamma" else None, **rule}
     for seed, direction in enumerate(["both", "backward", "forward"]):

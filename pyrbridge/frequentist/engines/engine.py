@@ -20,6 +20,7 @@ class Selection:
     fit: Fit
     moved: list[int]  # the term that each step dropped or added
     criteria: list[float]  # at the start and after each step
+    finite: bool = False  # whether it is already known that no term separates the response
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from pyrbridge.glm.kernels.algebra import copy, dot
 from pyrbridge.glm.kernels.aliasing import Aliasing, choose_basis
 from pyrbridge.glm.kernels.bounds import add_columns, expand_loss, lower_bound, step_towards
 from pyrbridge.glm.kernels.likelihood import RowLosses, pearson_scale, profile_deviance
-from pyrbridge.glm.kernels.newton import Newton, fit_columns, loss_at
+from pyrbridge.glm.kernels.newton import fit_columns, loss_at
 
 # The stages of a move's examination, in order.
 _UNBOUNDED, _BOUNDED, _SHARPENED, _FITTED = range(4)
@@ -65,7 +65,7 @@ def _prepare_trial(
 
 
 @workspace_kernel
-def _copy_fit(source: SubsetFit, target: SubsetFit) -> None:
+def copy_fit(source: SubsetFit, target: SubsetFit) -> None:
     """Overwrite `target` with `source`."""
     for j in range(len(source.beta)):
         target.beta[j], target.basis[j] = source.beta[j], source.basis[j]
@@ -90,29 +90,13 @@ def _minus_two_log_likelihood(
     return total * profile_deviance(code, loss, total) + aic.constant
 
 
+@inlined
 def refit(state: GlmState, columns: Ints, penalties: Floats) -> float:
     """Make `columns` the current model. Return -2 log likelihood + penalties[rank], or NaN if
     there is no fit. The last step's best trial is reused if it has the same basis."""
     sample, current, trial, best, _, _, _, aliasing, lists, history, aic, nested = state
     if not nested or len(columns) >= lists.lengths.model:
-        history.least_loss.fill(0.0)
-    return _refit(sample, current, trial, best, aliasing, lists, aic, columns, penalties)
-
-
-@workspace_kernel
-def _refit(
-    sample: Newton,
-    current: SubsetFit,
-    trial: SubsetFit,
-    best: SubsetFit,
-    aliasing: Aliasing,
-    lists: ColumnLists,
-    aic: AicTerms,
-    columns: Ints,
-    penalties: Floats,
-) -> float:
-    """`refit` on only the parts of the state that it needs: each array that a call from Python
-    passes takes time."""
+        history.least_loss[:] = 0.0
     summary, in_best = trial.summary, lists.in_trial
     summary.rank = rank = choose_basis(aliasing, columns, trial.basis)
     basis, warm = trial.basis[:rank], best.summary.loss < math.inf
@@ -127,7 +111,7 @@ def _refit(
         summary.loss, summary.converged = best.summary.loss, best.summary.converged
     else:
         summary.loss, summary.converged = fit_columns(sample, basis, trial.beta, warm)
-    _copy_fit(trial, current)
+    copy_fit(trial, current)
     for a in range(len(columns)):
         lists.model[a] = columns[a]
     lists.lengths.model = len(columns)
@@ -179,7 +163,7 @@ def _examine(state: GlmState, term: int, stage: int, dropping: bool) -> float:
         expand_loss(sample, expansion, columns)
     else:
         columns = lists.union[: lists.lengths.union]
-        add_columns(sample.x, sample.panel, expansion, columns, current.summary.rank)
+        add_columns(sample, expansion, columns, current.summary.rank)
     if not step_towards(expansion, step, columns, lists.in_trial, beta):
         return -math.inf
     if stage == _SHARPENED:
@@ -189,7 +173,7 @@ def _examine(state: GlmState, term: int, stage: int, dropping: bool) -> float:
     return lower_bound(sample.x, expansion, step, columns)
 
 
-@workspace_kernel
+@inlined
 def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalties: Floats) -> None:
     """Fill in the first `count` moves, of which the first `drops` are drops.
 
@@ -201,7 +185,7 @@ def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalties
     least_loss, shift, shift_term, stage = history
     rank, loss, scale = current.summary.rank, current.summary.loss, 2 / aic.scale.dispersion
     basis, tried, convex = current.basis[:rank], trial.summary, sample.convex
-    _copy_fit(current, best)
+    copy_fit(current, best)
     redundant = False
     for i in range(count):
         own = columns[start[i] : start[i + 1]]
@@ -237,7 +221,7 @@ def score_moves(state: GlmState, moves: Moves, drops: int, count: int, penalties
             least_loss[terms[i]] = max(least_loss[terms[i]], value)
         if fitted and change < best_change:
             best_change = change
-            _copy_fit(trial, best)
+            copy_fit(trial, best)
     for i in range(count):
         if stage[i] != _FITTED:
             changes[i] = math.inf

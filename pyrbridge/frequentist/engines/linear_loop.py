@@ -9,8 +9,9 @@ from scipy import special
 
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import as_bool, workspace_kernel
+from pyrbridge.frequentist.engines.linear_moves import refit, score_moves
 from pyrbridge.frequentist.engines.native import NativeEngine
-from pyrbridge.frequentist.engines.search import SearchState, begin, new_search_state, take_step
+from pyrbridge.frequentist.engines.search import SearchState, begin, inlined_step, new_search_state
 from pyrbridge.frequentist.plans import Plan, Scope
 from pyrbridge.frequentist.tally import Tally
 from pyrbridge.glm.kernels.least_squares import BASIS, LeastSquares, load, residual_sum
@@ -89,7 +90,16 @@ def _search_and_test(
             begin(scope, state, starts[s, m])
             drop, add, going = rules.drop[m], rules.add[m], True
             while going and state.progress.steps < rules.max_steps[m]:
-                going = take_step(squares, scope, state, penalties[size_class[s], m], drop, add)
+                going = inlined_step(
+                    refit,
+                    score_moves,
+                    squares,
+                    scope,
+                    state,
+                    penalties[size_class[s], m],
+                    drop,
+                    add,
+                )
             steps[s, m] = state.progress.steps
             residual_df[s, m] = sizes[s] - squares.counts.rank
             variance = residual_sum(squares) / residual_df[s, m]

@@ -1,22 +1,23 @@
 """The native engine: the search kernel on least squares or on safeguarded Newton fits."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
+from pyrbridge.frequentist.engines import glm_moves
 from pyrbridge.frequentist.engines.engine import FullFits, Selection, rows_of
-from pyrbridge.frequentist.engines.glm_state import glm_states
-from pyrbridge.frequentist.engines.search import SearchState, begin, new_search_state, take_step
+from pyrbridge.frequentist.engines.glm_state import SubsetFit, glm_states
+from pyrbridge.frequentist.engines.search import SearchState, new_search_state
+from pyrbridge.frequentist.engines.walks import walk
 from pyrbridge.frequentist.plans import Plan, make_scope
-from pyrbridge.glm.fit import NO_VALID_START, Fit, glm_fit, wald_p_values
+from pyrbridge.glm.fit import NO_VALID_START, Fit, final_fit, wald_p_values
 from pyrbridge.glm.kernels import least_squares as ls
 from pyrbridge.glm.kernels.gram_roots import Whitened, direct_gram_root, response_shift
 from pyrbridge.glm.kernels.newton import fit_columns, newton_sample
 from pyrbridge.glm.kernels.simd import padded
 from pyrbridge.glm.problem import Problem
-from pyrbridge.running.job import one_blas_thread, raise_if_cancelled
+from pyrbridge.running.job import one_blas_thread
 
 
 class NativeEngine:
@@ -53,22 +54,6 @@ class NativeEngine:
         squares = self.workspace(gram_roots)
         return [self._linear(squares, state, *sample) for sample in samples]
 
-    def _walk(
-        self, model: Any, state: SearchState, plan: Plan, n: int
-    ) -> tuple[list[int], list[float]]:
-        penalties = plan.penalties(self.problem, n)
-        begin(self.scope, state, plan.start)
-        moved: list[int] = []
-        criteria: list[float] = []
-        progress, going = state.progress, True
-        while going and len(criteria) <= plan.max_steps:
-            raise_if_cancelled()
-            going = take_step(model, self.scope, state, penalties, plan.drop, plan.add)
-            if progress.steps == len(criteria):
-                moved.append(int(progress.last_moved))
-                criteria.append(float(progress.criterion))
-        return moved[1:], criteria
-
     def _linear(
         self,
         squares: ls.LeastSquares,
@@ -80,7 +65,7 @@ class NativeEngine:
         problem, selections = self.problem, []
         ls.load(squares, gram_root, len(rows))
         for plan in plans:
-            path = self._walk(squares, state, plan, len(rows))
+            path = walk(problem, squares, self.scope, state, plan, len(rows))
             columns = state.columns[: state.progress.n_columns]
             columns = columns[squares.status[columns] == ls.BASIS]
             rank, df = len(columns), len(rows) - len(columns)
@@ -99,13 +84,24 @@ class NativeEngine:
     ) -> list[Selection]:
         problem, selections = self.problem, []
         sample = newton_sample(problem, rows, min(problem.width, len(rows) + self._widest))
+        fits: dict[frozenset[int], tuple[Fit, bool]] = {}  # searches often end at the same model
+        starts: dict[bytes, SubsetFit] = {}
         for plan, model in zip(plans, glm_states(problem, rows, sample, gram_root), strict=False):
-            path = self._walk(model, state, plan, len(rows))
+            if (start := starts.get(plan.start.tobytes())) is not None:
+                glm_moves.copy_fit(start, model.best)
+            path = walk(problem, model, self.scope, state, plan, len(rows))
+            if not path[0]:
+                starts[plan.start.tobytes()] = model.current
             basis, beta, summary = model.current
-            columns, converged = basis[: summary.rank], bool(summary.converged)
-            deviance = 2 * (summary.loss - sample.saturated_loss)
-            fit = glm_fit(problem, rows, columns, beta[columns], deviance, converged)
-            selections.append(Selection(state.order[: state.progress.n_terms].tolist(), fit, *path))
+            columns = basis[: summary.rank]
+            # A loss that is not convex may have left each search at another optimum.
+            if (key := frozenset(columns.tolist())) not in fits or not problem.family.convex:
+                fits[key] = final_fit(
+                    problem, rows, sample, columns, beta, summary.loss, bool(summary.converged)
+                )
+            fit, finite = fits[key]
+            terms = state.order[: state.progress.n_terms].tolist()
+            selections.append(Selection(terms, fit, *path, finite))
         return selections
 
     def fit_full(self, counts: Ints) -> FullFits:

@@ -4,19 +4,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload, register_jitable
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.compiled import WORKSPACE_OPTIONS, as_int, inlined, tiny_kernel
+from pyrbridge.compiled import as_int, inlined, tiny_kernel
 from pyrbridge.compiled.scalars import Scalars
-from pyrbridge.frequentist.engines import glm_moves, linear_moves
 from pyrbridge.frequentist.engines.moves import NO_GAIN, TIE, Moves
 from pyrbridge.frequentist.plans import Scope
-from pyrbridge.glm.kernels.least_squares import LeastSquares
 
 _ABSENT = np.iinfo(np.int64).max
 _DEGREE = 1 << 40  # a sort key is degree * _DEGREE + time of arrival
-_AS_PART: Any = {**WORKSPACE_OPTIONS, "cache": False, "forceinline": True}  # of a calling kernel
+PATH_LENGTH = 64
 
 
 class _Progress(Scalars):
@@ -26,6 +23,8 @@ class _Progress(Scalars):
     arrivals: int  # how many times a term has entered
     last_moved: int  # a term, or -1 if no move helps
     criterion: float
+    looking: bool  # if so, a step only names the best move
+    n_moves: int  # that the last step listed
 
 
 class SearchState(NamedTuple):
@@ -38,6 +37,8 @@ class SearchState(NamedTuple):
     blocked: Bools  # (T,) terms that cannot move without breaking marginality
     redundant: Bools  # (K,) baseline columns that an earlier term spans
     moves: Moves
+    moved: Ints  # the term of each of the latest steps, at its number modulo PATH_LENGTH
+    criteria: Floats  # likewise, the criterion after it
 
 
 def new_search_state(scope: Scope) -> SearchState:
@@ -48,26 +49,11 @@ def new_search_state(scope: Scope) -> SearchState:
 
     moves = Moves(ints(terms), ints(terms + 1), ints(width), np.zeros(terms), ints(terms))
     flags = np.zeros(terms, np.bool_), np.zeros(width, np.bool_)
-    return SearchState(_Progress.zeros(), ints(terms), ints(terms), ints(width), *flags, moves)
-
-
-def _by_model(name: str) -> Callable[..., Any]:
-    """The kernel `name` of the module that serves the model, its first argument.
-
-    A kernel that calls this gets the linear one. A GLM's steps are long enough to be taken from
-    Python, and compiling its kernels into yet another would add a third to the first call.
-    """
-    linear, glm = getattr(linear_moves, name), getattr(glm_moves, name)
-
-    def call(model: Any, *arguments: Any) -> Any:
-        return (linear if isinstance(model, LeastSquares) else glm)(model, *arguments)
-
-    overload(call, _AS_PART, strict=False)(lambda *types: linear.py_func)
-    return call
-
-
-_refit = _by_model("refit")
-_score_moves = _by_model("score_moves")
+    lists, path = (
+        (ints(terms), ints(terms), ints(width)),
+        (ints(PATH_LENGTH), np.zeros(PATH_LENGTH)),
+    )
+    return SearchState(_Progress.zeros(), *lists, *flags, moves, *path)
 
 
 @tiny_kernel
@@ -178,7 +164,8 @@ def _advance(scope: Scope, state: SearchState, drops: int, count: int) -> bool:
     progress = state.progress
     if progress.steps >= 0:
         progress.last_moved = _best_move(state.moves, drops, count)
-        if progress.last_moved < 0:
+        progress.n_moves = count
+        if progress.last_moved < 0 or progress.looking:
             return False
         _toggle(scope, state, progress.last_moved)
     progress.steps += 1
@@ -190,24 +177,33 @@ def _advance(scope: Scope, state: SearchState, drops: int, count: int) -> bool:
     return True
 
 
-@register_jitable(**_AS_PART)
 def take_step(
-    model: Any, scope: Scope, state: SearchState, penalties: Floats, drop: bool, add: bool
+    refit: Callable[..., float],
+    score_moves: Callable[..., None],
+    model: Any,
+    scope: Scope,
+    state: SearchState,
+    penalties: Floats,
+    drop: bool,
+    add: bool,
 ) -> bool:
     """Make the best move, if any helps, and return whether the search goes on.
 
-    Like R, it stops after a move that promised a gain but whose refit shows none. This runs as
-    Python, and also as part of the linear replicate loop's kernel.
+    The first two arguments are the kernels that serve the `model`. Like R, the search stops after a
+    move that promised a gain but whose refit shows none.
     """
     progress, drops, count = state.progress, as_int(0), as_int(0)
     if progress.steps >= 0:
         drops, count = _list_moves(scope, state, drop, add)
-        _score_moves(model, state.moves, drops, count, penalties)
-    if not _advance(scope, state, drops, count):
-        return False
-    before, after = (
-        progress.criterion,
-        _refit(model, state.columns[: progress.n_columns], penalties),
-    )
-    progress.criterion = after
-    return after < before + NO_GAIN
+        score_moves(model, state.moves, drops, count, penalties)
+    going = _advance(scope, state, drops, count)
+    if going:
+        after = refit(model, state.columns[: progress.n_columns], penalties)
+        going = after < progress.criterion + NO_GAIN
+        progress.criterion = after
+        place = progress.steps % PATH_LENGTH
+        state.moved[place], state.criteria[place] = progress.last_moved, after
+    return going
+
+
+inlined_step = inlined(take_step)

@@ -70,6 +70,7 @@ class REngine:
                 k=plan.penalty(len(samples[s])),
                 steps=plan.max_steps,
                 corrected=plan.criterion == "aicc",
+                p_threshold=plan.p_threshold,
             )
             for position, (s, plan) in enumerate(jobs)
             if plan.drop or plan.add

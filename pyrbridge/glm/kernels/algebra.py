@@ -138,12 +138,16 @@ def extend_basis(vectors: Floats, count: int, size: int, least: float) -> bool:
     """Make `vectors[count, :size]` orthonormal to the rows before it, by Gram-Schmidt. Return
     False if the squared length of its new part is at most `least`."""
     new = vectors[count][:size]
-    for a in range(2 * count):  # twice over is enough to be orthogonal to rounding
-        old = vectors[a % count]
-        along = dot(new, old)
-        for i in range(size):
-            new[i] -= along * old[i]
     square = dot(new, new)
+    for _ in range(2):  # twice is enough to be orthogonal to rounding, and once if little cancels
+        for a in range(count):
+            old = vectors[a]
+            along = dot(new, old)
+            for i in range(size):
+                new[i] -= along * old[i]
+        before, square = square, dot(new, new)
+        if square > 0.25 * before:
+            break
     if square <= least:
         return False
     for i in range(size):

@@ -18,11 +18,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.compiled import as_int, workspace_kernel
+from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
 from pyrbridge.compiled.scalars import Scalars
-from pyrbridge.glm.kernels.algebra import add_gram, cholesky, combine, copy, dot, solve
+from pyrbridge.glm.kernels.algebra import cholesky, combine, copy, dot, solve
 from pyrbridge.glm.kernels.likelihood import curvature_decay
 from pyrbridge.glm.kernels.newton import Newton
+from pyrbridge.glm.kernels.wide_factor import add_products
 
 # Rows this near a perfect fit at infinity add nothing to a bound, and often have u > 1.
 _NEGLIGIBLE_LOSS = 1e-4
@@ -77,15 +78,14 @@ def step_workspace(sample: Newton) -> Step:
     )
 
 
-@workspace_kernel
-def add_columns(x: Floats, panel: Floats, expansion: Expansion, columns: Ints, first: int) -> None:
-    """Extend the gradient X'g and the Hessian X' diag(h) X to `columns[first:]` of `x` (K, n).
-    `panel` is `add_gram`'s scratch."""
+@tiny_kernel
+def add_columns(sample: Newton, expansion: Expansion, columns: Ints, first: int) -> None:
+    """Extend the gradient X'g and the Hessian X' diag(h) X to `columns[first:]`."""
     _, slope, curvature, _, _, gradient, hessian = expansion
     for a in range(first, len(columns)):
         hessian[a][: a + 1] = 0.0
-        gradient[a] = dot(x[columns[a]], slope)
-    add_gram(x, curvature, columns, first, panel, hessian)
+        gradient[a] = dot(sample.x[columns[a]], slope)
+    add_products(sample.x, sample.factor, curvature, columns, first, sample.panel, hessian)
 
 
 @workspace_kernel
@@ -100,7 +100,7 @@ def expand_loss(sample: Newton, expansion: Expansion, columns: Ints) -> None:
             loss[i] = weights[i] * rows.loss[i]
             slope[i], curvature[i] = rows.slope[i], rows.curvature[i]
             down[i], up[i] = curvature_decay(code, eta[i], y[i], weights[i], slope[i], curvature[i])
-    add_columns(sample.x, sample.panel, expansion, columns, as_int(0))
+    add_columns(sample, expansion, columns, as_int(0))
 
 
 @workspace_kernel

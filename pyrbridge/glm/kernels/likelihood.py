@@ -21,6 +21,7 @@ from pyrbridge.families import (
     POISSON,
     PROBIT,
 )
+from pyrbridge.glm.kernels.elementary import exp_of_minus, log_of_one_plus
 
 _Row = tuple[float, float, float]  # one row's loss, slope and curvature
 
@@ -34,12 +35,28 @@ class RowLosses(NamedTuple):
 
 
 @workspace_kernel
-def _logit(margin: float) -> _Row:
-    """-log expit(margin). The margin is the predictor, negated for a failure."""
-    small = math.exp(-min(abs(margin), 300.0))
-    likely = 1.0 / (1.0 + small)
-    miss = small * likely if margin > 0 else likely
-    return max(-margin, 0.0) - math.log(likely), -miss, small * likely * likely
+def _logit_rows(eta: Floats, y: Floats, weights: Floats, out: RowLosses) -> float:
+    """`evaluate_rows` for -log expit(margin). The margin is the predictor, negated for a failure.
+
+    Each loop writes few arrays, since the compiler vectorises it only if it can rule out overlaps.
+    """
+    loss, slope, curvature = out
+    total = 0.0
+    for i in range(len(eta)):
+        size = abs(eta[i])
+        curvature[i] = exp_of_minus(size if size < 300.0 else 300.0)
+    for i in range(len(eta)):
+        small, against = curvature[i], (1.0 - 2.0 * y[i]) * eta[i]
+        # A perfect fit has no loss at all, which ends a line search along a separating direction.
+        tail = log_of_one_plus(small if small > 1e-16 else 0.0)
+        loss[i] = tail + (0.0 if against < 0.0 else against)
+        total += weights[i] * loss[i]
+    for i in range(len(eta)):
+        small, sign = curvature[i], 1.0 - 2.0 * y[i]
+        likely = 1.0 / (1.0 + small)
+        slope[i] = weights[i] * sign * likely * (small if sign * eta[i] < 0.0 else 1.0)
+        curvature[i] = weights[i] * small * likely * likely
+    return total
 
 
 @workspace_kernel
@@ -88,8 +105,8 @@ def evaluate_rows(
 ) -> float:
     """Fill `out` at the predictor `eta`; all arrays are (n,). Return the weighted total loss,
     which is infinite where `eta` is out of the family's range."""
-    total = 0.0
-    for i in range(len(eta)):
+    total = _logit_rows(eta, y, weights, out) if code == LOGIT else 0.0
+    for i in range(0 if code == LOGIT else len(eta)):
         if code == CLOGLOG:
             loss, slope, curvature = _cloglog(eta[i], y[i] > 0)
         elif code == POISSON:
@@ -104,9 +121,7 @@ def evaluate_rows(
             slope, curvature = y[i] - 1.0 / eta[i], 1.0 / eta[i] ** 2
         else:
             sign = 2.0 * y[i] - 1.0
-            if code == LOGIT:
-                loss, slope, curvature = _logit(sign * eta[i])
-            elif code == PROBIT:
+            if code == PROBIT:
                 loss, slope, curvature = _probit(sign * eta[i])
             elif code == CAUCHIT:
                 loss, slope, curvature = _cauchit(sign * eta[i])
@@ -120,7 +135,7 @@ def evaluate_rows(
     return total if total == total else math.inf
 
 
-@workspace_kernel
+@tiny_kernel
 def curvature_decay(
     code: int, eta: float, y: float, weight: float, slope: float, curvature: float
 ) -> tuple[float, float]:

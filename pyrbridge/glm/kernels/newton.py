@@ -9,8 +9,9 @@ from scipy import special
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import as_int, inlined, workspace_kernel
 from pyrbridge.families import Family
-from pyrbridge.glm.kernels.algebra import BLOCK, add_gram, cholesky, combine, copy, dot, solve
+from pyrbridge.glm.kernels.algebra import BLOCK, cholesky, combine, copy, dot, solve
 from pyrbridge.glm.kernels.likelihood import RowLosses, evaluate_rows
+from pyrbridge.glm.kernels.wide_factor import WideFactor, add_products, wide_factor
 from pyrbridge.glm.problem import Problem
 
 MAX_ITERATIONS = 200
@@ -39,6 +40,7 @@ class Newton(NamedTuple):
     step: Floats  # (c,) in the order of the model's columns
     gradient: Floats  # (c,)
     panel: Floats  # scratch for `add_gram`
+    factor: WideFactor
 
 
 def newton_sample(problem: Problem, rows: Ints, capacity: int | None = None) -> Newton:
@@ -77,6 +79,7 @@ def newton_sample(problem: Problem, rows: Ints, capacity: int | None = None) -> 
         step=np.zeros(size),
         gradient=np.zeros(size),
         panel=np.empty((3, BLOCK)),
+        factor=wide_factor(problem, rows),
     )
 
 
@@ -84,7 +87,7 @@ def _null_level(family: Family, y: Floats, weights: Floats, offset: Floats) -> f
     mean = weights @ y / weights.sum()
     if family.can_separate:
         lowest, highest = family.mean_range
-        mean = np.clip(mean, lowest + 1e-10, highest - 1e-10)
+        mean = min(max(mean, lowest + 1e-10), highest - 1e-10)
     eta = float(family.link.predictor(np.asarray(mean)))
     return float(family.link.starting_intercept(eta, weights, offset))
 
@@ -111,7 +114,7 @@ def loss_at(s: Newton, columns: Ints, beta: Floats) -> float:
 
 
 @workspace_kernel
-def _newton_step(s: Newton, columns: Ints) -> tuple[float, bool]:
+def newton_step(s: Newton, columns: Ints) -> tuple[float, bool]:
     """Solve X' diag(curvature) X step = -X' slope on `columns`, into `s.step`. Return twice the
     gain that the quadratic model expects of it, and whether the Hessian is singular."""
     size, curvature = len(columns), s.rows.curvature
@@ -119,7 +122,7 @@ def _newton_step(s: Newton, columns: Ints) -> tuple[float, bool]:
     for _ in range(2):
         for a in range(size):
             s.hessian[a][: a + 1] = 0.0
-        add_gram(s.x, curvature, columns, as_int(0), s.panel, s.hessian)
+        add_products(s.x, s.factor, curvature, columns, as_int(0), s.panel, s.hessian)
         pivot = cholesky(s.hessian, size)
         if pivot >= 0:
             break
@@ -138,7 +141,7 @@ def _start_cold(s: Newton, columns: Ints, beta: Floats) -> float:
     """Move to the coefficients whose predictor is closest to the constant `s.level`."""
     for i in range(len(s.y)):
         s.rows.slope[i], s.rows.curvature[i] = -s.level, 1.0
-    _newton_step(s, columns)
+    newton_step(s, columns)
     for a in range(len(columns)):
         beta[columns[a]] = s.step[a]
     return loss_at(s, columns, beta)
@@ -180,7 +183,7 @@ def fit_columns(s: Newton, columns: Ints, beta: Floats, warm: bool) -> tuple[flo
     for _ in range(MAX_ITERATIONS):
         if loss == math.inf:
             break
-        expected, singular = _newton_step(s, columns)
+        expected, singular = newton_step(s, columns)
         combine(s.x, columns, s.step, s.direction)
         size, loss = _line_search(s, loss, expected)
         if size == 0.0:

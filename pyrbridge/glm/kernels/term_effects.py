@@ -1,10 +1,14 @@
 """What a term's entry or exit would do to the residual sum of squares, without making the move."""
 
+import math
+
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
 from pyrbridge.glm.kernels.algebra import dot, extend_basis
-from pyrbridge.glm.kernels.least_squares import ALIASED, ALIASED_SQUARED, LeastSquares
+from pyrbridge.glm.kernels.least_squares import ALIASED, ALIASED_SQUARED, BASIS, LeastSquares
 from pyrbridge.glm.kernels.simd import SIMD_WIDTH, add_product, broadcast, load_simd, store_simd_1d
+
+_FEW = 4
 
 
 @tiny_kernel
@@ -49,11 +53,22 @@ def term_effect(ls: LeastSquares, columns: Ints, leaving: bool, refill: bool) ->
     back once it has left.
 
     The sum of squares is that of y's projections on an orthonormal basis of the columns'
-    residuals or, if they are leaving, of their duals.
+    residuals or, if they are leaving, of their duals. For a term that is most of the model it is
+    quicker to take what the other columns leave of the fitted values.
     """
-    rows = ls.work[: ls.counts.rank] if leaving else ls.work[ls.counts.rank :]
-    basis, projections = ls.term_basis, ls.scratch
+    rank, basis, projections = ls.counts.rank, ls.term_basis, ls.scratch
+    rows = ls.work[:rank] if leaving else ls.work[rank:]
     total, df, back = 0.0, as_int(0), as_int(0)
+    if leaving and 2 * len(columns) > rank + ls.counts.n_aliased + _FEW:
+        for j in range(ls.response + 1):
+            last = j == ls.response
+            held = last or ls.status[j] == BASIS or (refill and ls.status[j] == ALIASED)
+            if held and not columns[0] <= j <= columns[-1]:
+                for i in range(rank):
+                    basis[df, i] = rows[i, j]
+                least = math.inf if last else ALIASED_SQUARED * ls.squared_length[j]
+                df += extend_basis(basis, df, rank, least)
+        return dot(basis[df][:rank], basis[df]), rank - df
     for column in columns:
         j = column + ls.duals * leaving
         for i in range(len(rows)):

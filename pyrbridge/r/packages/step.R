@@ -33,26 +33,36 @@ each <- function(jobs, work) {
 training_frame <- function(model, response, rows) {
   frame <- model$frame[rows, , drop = FALSE]
   for (name in names(model$matrices)) frame[[name]] <- as.matrix(frame[model$matrices[[name]]])
-  # lm refuses a factor with one level present. A constant spans the same, and is aliased.
+  # lm refuses a factor with one level present. It codes a logical as a factor of two levels,
+  # whichever occur. A number would not do: without an intercept it changes other factors' coding.
   lonely <- vapply(frame, function(x) is.factor(x) && length(unique(x)) < 2, NA)
-  frame[lonely] <- 1
+  frame[lonely] <- lapply(frame[lonely], function(x) as.integer(x) > 1)
   frame$y <- r_response(response, rows)
   frame$prior_weights <- response$weights[rows]
   frame$known_part <- response$offset[rows]
   frame
 }
 
-# The tables of drop1 and add1 as one: each move's term, its change in rank, and its change in
-# -2 log likelihood, which for a linear model is n log(RSS).
+# R reorders the variables of an interaction as other terms come and go.
+term_key <- function(labels) {
+  vapply(strsplit(labels, ":", fixed = TRUE), function(v) paste(sort(v), collapse = ":"), "")
+}
+
+# The tables of drop1 and add1 as one: each move's term, its change in rank, its change in
+# -2 log likelihood, which for a linear model is n log(RSS), and its p-value.
 list_moves <- function(fit, scope, direction) {
   tidy <- function(table, sign) {
-    data.frame(term = rownames(table)[-1], rank = sign * table$Df[-1], misfit = table$AIC[-1] - table$AIC[1])
+    data.frame(
+      term = rownames(table), rank = sign * table$Df, misfit = table$AIC - table$AIC[1],
+      p_value = table[[ncol(table)]]
+    )[-1, ]
   }
+  test <- if (inherits(fit, "glm")) "LRT" else "F"
   droppable <- if (direction != "forward") drop.scope(fit, scope$lower)
   addable <- if (direction != "backward") add.scope(fit, scope$upper)
   rbind(
-    if (length(droppable)) tidy(drop1(fit, droppable, k = 0), -1),
-    if (length(addable)) tidy(add1(fit, addable, k = 0), 1)
+    if (length(droppable)) tidy(drop1(fit, droppable, k = 0, test = test), -1),
+    if (length(addable)) tidy(add1(fit, addable, k = 0, test = test), 1)
   )
 }
 
@@ -73,11 +83,25 @@ aicc_rule <- function(n) {
   )
 }
 
+# Drop the least significant term that fails its test, or else add the most significant that passes.
+p_value_rule <- function(level) {
+  choose <- function(fit, moves) {
+    failing <- moves[which(moves$rank < 0 & moves$p_value > level), ]
+    if (nrow(failing)) return(failing$term[which.max(failing$p_value)])
+    passing <- moves[which(moves$rank > 0 & moves$p_value < level), ]
+    # The statistics decide between p-values that underflow.
+    excess <- -passing$misfit - qchisq(1e-300, passing$rank, lower.tail = FALSE)
+    head(passing$term[order(pmax(passing$p_value, 1e-300), -excess)], 1)
+  }
+  list(criterion = function(fit) extractAIC(fit)[2], choose = choose, must_fall = FALSE)
+}
+
 # A search that step() cannot make. `rule` gives a fit's criterion, and chooses one move or none.
 # As in step(), a term that adds nothing to the others goes first.
 step_by_rule <- function(fit, scope, search, rule) {
   held <- function(fit) attr(terms(fit), "term.labels")
   moved <- character()
+  seen <- list(sort(term_key(held(fit))))
   criteria <- rule$criterion(fit)
   while (length(moved) < search$steps) {
     moves <- list_moves(fit, scope, search$direction)
@@ -86,7 +110,10 @@ step_by_rule <- function(fit, scope, search, rule) {
     term <- if (length(idle)) idle[length(idle)] else rule$choose(fit, moves[moves$rank != 0, ])
     if (!length(term)) break
     change <- paste("~ .", if (term %in% held(fit)) "-" else "+", term)
-    fit <- eval(update(fit, change, evaluate = FALSE), environment(scope$upper))
+    following <- eval(update(fit, change, evaluate = FALSE), environment(scope$upper))
+    seen <- c(seen, list(sort(term_key(held(following)))))
+    if (anyDuplicated(seen)) break
+    fit <- following
     moved <- c(moved, term)
     criteria <- c(criteria, rule$criterion(fit))
     if (rule$must_fall && !diff(tail(criteria, 2)) < 1e-7) break
@@ -97,11 +124,7 @@ step_by_rule <- function(fit, scope, search, rule) {
 run_search <- function(model, response, rows, search) {
   train <- training_frame(model, response, rows)
   labels <- vapply(model$terms, paste, "", collapse = ":")
-  # R reorders the variables of an interaction as other terms come and go.
-  key <- function(labels) {
-    vapply(strsplit(labels, ":", fixed = TRUE), function(v) paste(sort(v), collapse = ":"), "")
-  }
-  position <- function(found) match(key(found), key(labels)) - 1L
+  position <- function(found) match(term_key(found), term_key(labels)) - 1L
   here <- environment()
   formula_of <- function(terms) {
     offset <- if (!is.null(response$offset)) "offset(known_part)"
@@ -115,8 +138,10 @@ run_search <- function(model, response, rows, search) {
   }
   if (!is.null(response$weights)) fitting$weights <- quote(prior_weights)
   scope <- list(lower = formula_of(model$keep), upper = formula_of(seq_along(labels)))
-  if (isTRUE(search$corrected)) {
-    path <- step_by_rule(eval(fitting), scope, search, aicc_rule(nrow(train)))
+  rule <- if (isTRUE(search$corrected)) aicc_rule(nrow(train))
+  if (isTRUE(search$p_threshold > 0)) rule <- p_value_rule(search$p_threshold)
+  if (!is.null(rule)) {
+    path <- step_by_rule(eval(fitting), scope, search, rule)
     return(list(terms = position(path$terms), moved = position(path$moved), criteria = path$criteria))
   }
   final <- step(

@@ -20,6 +20,7 @@ class StepCall(NamedTuple):
     k: float
     steps: int
     corrected: bool = False  # by AICc, which `step` lacks, so through `drop1` and `add1`
+    p_threshold: float | None = None  # by their tests
 
 
 class StepPath(NamedTuple):

@@ -12,6 +12,7 @@ from pyrbridge.frequentist.pip_result import FrequentistResult
 from pyrbridge.frequentist.plans import Search, make_plan, term_mask
 from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.frequentist.stepwise_result import StepwiseResult
+from pyrbridge.glm.problem import NumberedColumns
 from pyrbridge.studies.crosscheck.findings import (
     BothEngines,
 )
@@ -34,12 +35,26 @@ def _methods_table(
     for name, search in searches.items():
         plan = make_plan(search, design, term_mask(design, keep, "keep"), rows, name)
         direction = ("both" if plan.add else "backward") if plan.drop else "forward"
-        rule = plan.penalty(1), plan.criterion in ("bic", "ebic"), plan.criterion == "aicc"
+        rule = (
+            plan.penalty(1),
+            plan.criterion in ("bic", "ebic"),
+            plan.criterion == "aicc",
+            plan.p_threshold,
+        )
         start = " ".join(map(str, np.flatnonzero(plan.start) + 1))
         table.append((*as_text([name, start]), direction, plan.max_steps, *rule))
     return pd.DataFrame(
-        table, columns=["name", "start", "direction", "steps", "k", "log_n", "aicc"]
+        table, columns=["name", "start", "direction", "steps", "k", "log_n", "aicc", "p_threshold"]
     )
+
+
+def _slopes(result: StepwiseResult) -> pd.DataFrame:
+    """The coefficients that are a whole term's slope, which no coding of factors can change."""
+    design = result.design
+    columns = NumberedColumns(design)
+    own = zip(design.structure.candidates, columns.names[columns.fixed :], strict=True)
+    slopes = [(*as_text([name]), c.term + 1) for c, name in own if c.name == design.terms[c.term]]
+    return pd.DataFrame(slopes, columns=["name", "term"])
 
 
 def stepwise_script(both: BothEngines[StepwiseResult], compared: pd.DataFrame) -> Script:
@@ -49,7 +64,9 @@ def stepwise_script(both: BothEngines[StepwiseResult], compared: pd.DataFrame) -
     tables["methods"] = _methods_table(design, {"stepwise": r.search}, keep, len(design.rows))
     tables["separated"] = pd.DataFrame({"term": [design.terms.index(t) + 1 for t in r.separating]})
     steps = [f"step {step}" for step in range(len(r.criteria))]
-    wanted = {"criterion": steps, "selected": None, "coefficient": design.terms, "p-value": None}
+    tables["slopes"] = slopes = _slopes(r)
+    names = [name[1:] for name in slopes["name"]]
+    wanted = {"criterion": steps, "selected": None, "coefficient": names, "p-value": None}
     return Script("stepwise", MODEL_SOURCES, tables | expected_table(rows_for(compared, wanted)))
 
 

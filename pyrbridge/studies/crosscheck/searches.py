@@ -137,9 +137,9 @@ def check_stepwise(both: BothEngines[StepwiseResult]) -> Findings:
 
 def _final_fits(problem: Problem, native: StepwiseResult, r: StepwiseResult) -> list[pd.DataFrame]:
     allowed, theirs = coefficient_tolerance(problem, r.fit), r.coefficients
-    owners = np.array([*r.design.terms, "(Intercept)"], object)[problem.owner[r.fit.columns]]
     if r.separating:
-        theirs = theirs[~np.isin(owners, [*r.separating, "(Intercept)"])]
+        infinite = [-1, *map(r.design.terms.index, r.separating)]
+        theirs = theirs[~np.isin(problem.owner[r.fit.columns], infinite)]
         if r.fit.deviance < 1e-3:  # complete separation
             theirs = theirs.iloc[:0]
     ours, p_values = native.coefficients.reindex(theirs.index), r.p_values
@@ -211,7 +211,7 @@ def _explain(
         what = f"one engine's loop selects {label}, although a single search agrees"
     elif significant.any() and rules.alpha:
         p_values = [
-            test_terms(engine, sample.counts, selection.fit, rules.test)[0]
+            test_terms(engine, sample.counts, selection, rules.test)[0]
             for engine, selection in zip(sample.engines.values(), (ours, theirs), strict=True)
         ]
         what = (

@@ -74,7 +74,7 @@ def test_bounds_are_true_and_mostly_close(name, link):
         for moved in range(1, 6):
             union = basis if moved in basis else np.append(basis, moved)
             wanted = np.isin(np.arange(6), basis) ^ (np.arange(6) == moved)
-            bounds.add_columns(sample.x, sample.panel, expansion, union, 4)
+            bounds.add_columns(sample, expansion, union, 4)
             assert bounds.step_towards(expansion, step, union, wanted, beta)
             bound = bounds.lower_bound(sample.x, expansion, step, union)
             gaps.append(fit_columns(sample, np.flatnonzero(wanted), np.zeros(6), False)[0] - bound)

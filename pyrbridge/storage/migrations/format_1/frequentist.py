@@ -10,11 +10,15 @@ def _stepwise(record: Record) -> None:
     search = {name: options[name] for name in ("criterion", "direction", "start", "max_steps")}
     keep = options["keep"] or ()
     record.fields |= {
-        "search": Record("frequentist.search", search),
+        "search": Record("frequentist.search", search | {"p_threshold": None}),
         "keep": (keep,) if isinstance(keep, str) else tuple(keep),
         "test": options["test"],
         "control": options["control"] or None,
     }
+
+
+def _search(record: Record) -> None:
+    record.fields["p_threshold"] = None
 
 
 def _evaluation(record: Record) -> None:
@@ -26,6 +30,7 @@ def _permuted_pips(record: Record) -> None:
 
 
 STEPS: dict[str, Callable[[Record], None]] = {
+    "frequentist.search": _search,
     "frequentist.stepwise": _stepwise,
     "frequentist.evaluation": _evaluation,
     "stability.inclusion_path": _permuted_pips,
