@@ -1,10 +1,13 @@
 """The marks that figures are made of: dots, bars, boxes, curves and grids of panels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -21,6 +24,8 @@ BOX_READING = (
     "A box spans the middle half, with a line at the median; whiskers reach 5% and 95%, "
     "and dots mark the extremes."
 )
+
+_backend_lock = threading.Lock()
 
 
 class _Readable(Formatter):
@@ -140,6 +145,19 @@ def bars(ax: Axes, values: pd.Series, colours: Any = BLUE) -> None:
     ax.barh(np.arange(len(values)), values.to_numpy(float), height=0.66, color=colours)
 
 
+@contextmanager
+def _backend_left_unchosen() -> Iterator[None]:
+    """`bxp` reads every setting, and reading an unset backend starts pyplot and a window system."""
+    settings: Any = rcParams  # matplotlib documents _get and _set as stable
+    with _backend_lock:
+        chosen = settings._get("backend")
+        settings._set("backend", chosen if isinstance(chosen, str) else "agg")
+        try:
+            yield
+        finally:
+            settings._set("backend", chosen)
+
+
 def boxes(
     ax: Axes,
     samples: Sequence[Any],
@@ -161,19 +179,20 @@ def boxes(
             places.append(at)
     face = to_rgba(ink, 0.25)
     if summaries:
-        ax.bxp(
-            summaries,
-            places,
-            widths=width,
-            orientation="vertical" if upright else "horizontal",
-            patch_artist=True,
-            showcaps=False,
-            manage_ticks=False,
-            boxprops={"facecolor": face, "edgecolor": ink, "linewidth": 0.8},
-            whiskerprops={"color": ink, "linewidth": 1.1},
-            medianprops={"color": ink, "linewidth": 2.6, "gid": "median"},
-            flierprops={"marker": ".", "markersize": 3.5, "mfc": ink, "mec": ink},
-        )
+        with _backend_left_unchosen():
+            ax.bxp(
+                summaries,
+                places,
+                widths=width,
+                orientation="vertical" if upright else "horizontal",
+                patch_artist=True,
+                showcaps=False,
+                manage_ticks=False,
+                boxprops={"facecolor": face, "edgecolor": ink, "linewidth": 0.8},
+                whiskerprops={"color": ink, "linewidth": 1.1},
+                medianprops={"color": ink, "linewidth": 2.6, "gid": "median"},
+                flierprops={"marker": ".", "markersize": 3.5, "mfc": ink, "mec": ink},
+            )
     return Patch(facecolor=face, edgecolor=ink)
 
 
