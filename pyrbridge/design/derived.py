@@ -1,5 +1,6 @@
 """Designs made from another design."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from pyrbridge.design.design import Design
 from pyrbridge.design.response import CONTINUOUS_FAMILY
 
 
-def with_permuted_copies(design: Design, terms: Ints, order: Ints) -> tuple[Design, list[str]]:
-    """Add those terms again, with their rows in `order`. Return the copies' labels too."""
+def with_permuted_copies(
+    design: Design, terms: Ints, orders: Sequence[Ints]
+) -> tuple[Design, list[str]]:
+    """Add those terms again, with each of their variables on the rows in its own of `orders`.
+    Return the copies' labels too."""
     structure, coding = design.structure, design.recipe.coding
     used = structure.variables_of(terms)
     copy_of = {v: len(design.predictors) + i for i, v in enumerate(used)}
@@ -29,7 +33,9 @@ def with_permuted_copies(design: Design, terms: Ints, order: Ints) -> tuple[Desi
         variables=(*design.predictors, *copies),
     )
     columns = design.values.T
-    values = np.concatenate([columns, columns[structure.frame_positions(used)][:, order]]).T
+    pairs = zip(used, orders, strict=True)
+    moved = [columns[structure.frame_positions([v])][:, order] for v, order in pairs]
+    values = np.concatenate([columns, *moved]).T
     learnt = learn_coding(wider, values, coding.aliasing, unsplit=coding.unsplit)
     return Design.from_learnt(learnt, design.recipe, design.data, design.observed), added
 

@@ -1,6 +1,7 @@
 """`frequentist_pip`: how often each term is chosen and significant over repeated splits."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pyrbridge.design.build import build_design
@@ -10,9 +11,11 @@ from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan,
 from pyrbridge.frequentist.rules import make_rules
 from pyrbridge.frequentist.selectors import DEFAULT_METHODS, Methods, resolve_methods
 from pyrbridge.frequentist.tally import Test
+from pyrbridge.frequentist.wide import WIDE_METHOD, too_many_terms
 from pyrbridge.glm.dispersion import warn_if_overdispersed
 from pyrbridge.options import Engine, FamilyName
 from pyrbridge.storage.archive import PathLike
+from pyrbridge.storage.fingerprints import describe
 
 
 def frequentist_pip(
@@ -21,7 +24,7 @@ def frequentist_pip(
     *,
     family: FamilyName | None = None,
     link: str | None = None,
-    methods: Methods = DEFAULT_METHODS,
+    methods: Methods | None = None,
     replicates: int = DEFAULT_REPLICATES,
     train_size: float = 0.7,
     splits: Any = None,
@@ -47,7 +50,8 @@ def frequentist_pip(
         family, link: As for R's `glm`. A two-valued response is binomial, others Gaussian.
         methods: Names ("full", or "stepwise", "forward" or "backward" with "_aic", "_aicc",
             "_bic" or "_ebic"), `Search`es, functions of `(X, y)` that return the chosen columns,
-            scikit-learn estimators or `RSelector`s. A dict names them.
+            scikit-learn estimators or `RSelector`s. A dict names them. The default is "full",
+            "stepwise_aic", "stepwise_bic" and "forward_bic", or "forward_ebic" for wide data.
         replicates: How many splits to draw.
         train_size: The share of rows to train on, or their number.
         splits: "random" (the default), "stratified", "bootstrap", "r" (R's `set.seed(seed)`
@@ -67,7 +71,7 @@ def frequentist_pip(
         checkpoint: A file in which finished work is kept, so that the same call resumes.
     """
     design = build_design(formula, data, family=family, weights=weights, groups=groups)
-    chosen = resolve_methods(methods)
+    chosen = resolve_methods(DEFAULT_METHODS if methods is None else methods)
     rules = make_rules(design, link, keep, engine, control, alpha, test)
     table = predictor_table(formula, data)
     plan = ResamplingPlan(design, table, splits, replicates, train_size, groups)
@@ -80,5 +84,9 @@ def frequentist_pip(
         progress=progress,
         checkpoint=checkpoint,
     )
+    if methods is None and too_many_terms(design, resampling.splits.training_rows):
+        chosen, call = resolve_methods(WIDE_METHOD), resampling.call
+        options = call.options | {"methods": describe(chosen)}
+        resampling = replace(resampling, call=replace(call, options=options))
     warn_if_overdispersed(design, link)
     return tally_replicates(resampling, design, chosen, rules)

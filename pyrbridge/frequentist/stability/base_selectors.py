@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,17 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.frequentist.selectors import NAMED_METHODS, resolve_methods, takes_q
+from pyrbridge.frequentist.stability.lasso_path import active_sets
+from pyrbridge.frequentist.wide import too_many_terms
 from pyrbridge.options import check_choice
 
 
 def base_selector(method: Any, design: Design, keep: Bools) -> tuple[str, Callable[..., Any], bool]:
     """The method's name, a function from q to a search or selector, and whether it takes q."""
+    if method is None:
+        # Among many columns, a greedy search of a half soon takes noise that hides true terms.
+        wide = too_many_terms(design, len(design.rows) // 2)
+        method = "lasso" if wide and _suits_lasso(design) else "forward"
     if isinstance(method, str):
         method = check_choice("method", method, ("forward", "lasso", *NAMED_METHODS))
         if method == "forward":
@@ -31,13 +38,13 @@ def base_selector(method: Any, design: Design, keep: Bools) -> tuple[str, Callab
     return name, lambda q: selector, False
 
 
+def _suits_lasso(design: Design) -> bool:
+    return design.offset is None or design.distribution.is_linear
+
+
 def _check_lasso(design: Design) -> None:
-    if design.offset is not None and not design.distribution.is_linear:
+    if not _suits_lasso(design):
         raise InputError("method='lasso' cannot allow for this offset. Use method='forward'.")
-    try:
-        import sklearn  # noqa: F401
-    except ImportError:
-        raise InputError("method='lasso' needs scikit-learn: pip install scikit-learn.") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +59,6 @@ class _Lasso:
     def __call__(
         self, x: pd.DataFrame, y: pd.Series, sample_weight: Any = None, offset: Any = 0.0
     ) -> Bools:
-        from sklearn.linear_model import lars_path
-
         root = np.ones(len(x)) if sample_weight is None else np.sqrt(sample_weight)
         table = np.column_stack([x, y - offset])
         table = (table - table[0]) * root[:, None]  # a constant column is now exactly zero
@@ -63,11 +68,10 @@ class _Lasso:
         lengths = np.linalg.norm(table, axis=0)
         table /= np.where(lengths > 1e-9 * before, lengths, np.inf)
         columns = int(np.sort(np.bincount(self.assign))[::-1][: self.q].sum())
-        path = lars_path(table[:, :-1], table[:, -1], method="lasso", max_iter=4 * columns + 4)[2]
-        chosen = np.zeros(len(self.assign), np.bool_)
-        for active in path.T != 0:
+        path, chosen = active_sets(np.asfortranarray(table[:, :-1]), table[:, -1]), np.empty(0)
+        for active in islice(path, 8 * columns + 4):
             terms = np.bincount(self.assign[active], minlength=len(self.keep)) > 0
             if ((terms | self.contains[terms].any(axis=0)) & ~self.keep).sum() > self.q:
                 break
             chosen = active
-        return chosen
+        return np.isin(np.arange(len(self.assign)), chosen)

@@ -186,5 +186,5 @@ def inclusion_path(
     # A mean over permutations needs only a few samples for each.
     few = drawn.resized(math.ceil(len(drawn) / max(permutations, 1)), resampling.call.seed)
     return with_permuted_pips(
-        replace(resampling, splits=few), observed, methods, permutations, assemble
+        replace(resampling, splits=few), observed, methods, permutations, plan.groups, assemble
     )

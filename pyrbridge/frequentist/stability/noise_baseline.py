@@ -21,6 +21,7 @@ from pyrbridge.frequentist.rules import check_terms_to_choose, make_rules
 from pyrbridge.frequentist.selectors import resolve_methods
 from pyrbridge.frequentist.stability.permutations import with_permuted_pips
 from pyrbridge.frequentist.tally import Test
+from pyrbridge.frequentist.wide import WIDE_METHOD, too_many_terms
 from pyrbridge.glm.dispersion import warn_if_overdispersed
 from pyrbridge.options import Engine, FamilyName, check_count
 from pyrbridge.results import Result, Table
@@ -127,12 +128,13 @@ def noise_baseline(
 ) -> NoiseBaselineResult:
     """Set each term's frequentist PIP beside those of permuted copies of that same term.
 
-    A copy has the term's levels, skewness and outliers, and no link with the response.
+    A copy has the term's levels, skewness and outliers, and no link with the response. With
+    `groups`, it is also as alike within groups as the term is.
 
     Args:
         formula, data: An R formula and a data frame, or `X` and `y`.
-        method: One method of `frequentist_pip`. The default is "stepwise_bic", or "forward_bic"
-            where the columns are more than half the training rows.
+        method: One method of `frequentist_pip`. The default is "stepwise_bic", or a forward
+            search where the columns are more than half the training rows.
         permutations: How many copies of each term to try. Each runs on all the splits.
 
     The other options are those of `frequentist_pip`.
@@ -156,8 +158,9 @@ def noise_baseline(
         progress=progress,
         checkpoint=checkpoint,
     )
-    wide = too_wide_to_start_full(design, resampling.splits.training_rows)
-    methods = given or resolve_methods("forward_bic" if wide else "stepwise_bic")
+    rows = resampling.splits.training_rows
+    usual = "forward_bic" if too_wide_to_start_full(design, rows) else "stepwise_bic"
+    methods = given or resolve_methods(WIDE_METHOD if too_many_terms(design, rows) else usual)
     warn_if_overdispersed(design, link)
     observed = tally_replicates(resampling, design, methods, rules)
 
@@ -166,4 +169,4 @@ def noise_baseline(
             observed=observed, permuted_pips=pips[..., 0], provenance=observed.provenance
         )
 
-    return with_permuted_pips(resampling, observed, methods, permutations, assemble)
+    return with_permuted_pips(resampling, observed, methods, permutations, plan.groups, assemble)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from pyrbridge.arrays import Floats, Ints
@@ -18,6 +17,7 @@ from pyrbridge.frequentist.replicate_loop import make_loop, run_loop
 from pyrbridge.frequentist.resampling import Resampling
 from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.splits import Splits
+from pyrbridge.frequentist.stability.shuffling import Shuffler
 from pyrbridge.running.execution import Executor
 from pyrbridge.running.seeds import Stream, derive_seed
 
@@ -33,6 +33,7 @@ class _Job:
     methods: Mapping[str, Any]
     rules: Rules
     seed: int
+    shuffler: Shuffler
 
 
 def with_permuted_pips(
@@ -40,6 +41,7 @@ def with_permuted_pips(
     observed: FrequentistResult,
     methods: Mapping[str, Any],
     permutations: int,
+    groups: Ints | None,
     assemble: Callable[[Floats], Whole],
 ) -> Whole:
     """Return `assemble` of the PIPs of each term's copies, [permutations, all terms, methods].
@@ -48,7 +50,8 @@ def with_permuted_pips(
     exception's `partial` is the same for the finished permutations, or `observed` if there is none.
     """
     design, splits = observed.design, resampling.splits
-    blocks = _blocks(design, splits.training_rows)
+    shuffler = Shuffler.of(design, groups)
+    blocks = _blocks(design, splits.training_rows, shuffler.design_effects)
     items = [(number, block) for number in range(permutations) for block in blocks]
     live = np.flatnonzero([term not in design.aliased for term in design.all_terms])
 
@@ -62,19 +65,21 @@ def with_permuted_pips(
         found = leading_outputs(finished)
         return whole_permutations(found) if len(found) >= len(blocks) else observed
 
-    job = _Job(design, splits, methods, observed.rules, resampling.call.seed)
+    job = _Job(design, splits, methods, observed.rules, resampling.call.seed, shuffler)
     with keeping_finished_work(so_far):
         found = resampling.executor.map("permutations", _block_pips, job, items)
     return whole_permutations(found)
 
 
-def _blocks(design: Design, training_rows: int) -> list[Ints]:
+def _blocks(design: Design, training_rows: int, design_effects: Floats) -> list[Ints]:
     """Terms to copy together: few enough to leave the model much as it was, but with each
     interaction beside its lower-order terms, since they move together."""
     columns = design.matrix.shape[1]
     room = training_rows // _ROWS_PER_COPIED_COLUMN if columns < training_rows else columns // 4
     count, group_of = connected_components(design.contains, directed=False)
-    widths = np.bincount(group_of[design.assign], minlength=count)
+    # A column that is measured on groups takes up a whole group's rows.
+    effects = np.array([design_effects[list(term)].max() for term in design.members])
+    widths = np.bincount(group_of[design.assign], effects[design.assign], minlength=count)
     block_of, block, used = np.zeros(count, np.int64), 0, 0
     for group, width in enumerate(widths):
         if used and used + width > room:
@@ -86,8 +91,8 @@ def _blocks(design: Design, training_rows: int) -> list[Ints]:
 def _block_pips(job: _Job, item: tuple[int, Ints]) -> Floats:
     number, block = item
     seed = derive_seed(job.seed, Stream.PERMUTATION, number)
-    order = np.random.default_rng(seed).permutation(len(job.design.rows))
-    design, labels = with_permuted_copies(job.design, block, order)
+    orders = job.shuffler.orders(job.design.structure.variables_of(block), seed)
+    design, labels = with_permuted_copies(job.design, block, orders)
     try:
         loop = make_loop(design, job.splits, job.methods, job.rules, seed)
         tally = run_loop(loop, Executor(n_jobs=1, progress=False), lambda tally: tally)
@@ -95,5 +100,7 @@ def _block_pips(job: _Job, item: tuple[int, Ints]) -> Floats:
         raise InputError(f"With permuted columns added: {error}") from None
     if not tally.usable.any(axis=0).all():
         return np.full((len(block), len(job.methods)), np.nan)
-    pips = pd.DataFrame(tally.shares(tally.counted(design, job.rules.alpha)).T, design.terms)
-    return pips.reindex(labels, fill_value=0.0).to_numpy()
+    pips = dict(
+        zip(design.terms, tally.shares(tally.counted(design, job.rules.alpha)).T, strict=True)
+    )
+    return np.array([pips.get(label, np.zeros(len(job.methods))) for label in labels])

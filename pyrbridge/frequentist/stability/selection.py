@@ -51,6 +51,11 @@ class StabilityResult(Result, tag="stability.selection"):
         return self.parameters.q
 
     @property
+    def q_attained(self) -> float:
+        """The mean number of terms picked in a half, apart from those that are always kept."""
+        return float(self.frequency.drop(list(self.subsamples.rules.keep)).sum())
+
+    @property
     def cutoff(self) -> float:
         return self.parameters.cutoff
 
@@ -130,6 +135,8 @@ class StabilityResult(Result, tag="stability.selection"):
             f"With q = {self.q:.3g} of {given.p:,} terms, at most {self.pfer:.3g} noise terms are "
             f"expected among them (assumption: {given.assumption}).",
         ]
+        if self.q_attained < self.q - 1e-9:
+            notes.append(f"The method picked {self.q_attained:.3g} terms in a half, on average.")
         return notes + self.caveats() + self.design.notes()
 
     def caveats(self) -> list[str]:
@@ -171,7 +178,7 @@ def stability_selection(
     cutoff: float | None = None,
     pfer: float | None = None,
     assumption: Assumption = "unimodal",
-    method: Any = "forward",
+    method: Any = None,
     pairs: int = DEFAULT_PAIRS,
     splits: Iterable[Any] | None = None,
     groups: Any = None,
@@ -195,8 +202,8 @@ def stability_selection(
             fewer, `pfer` is 1 and then `cutoff` is 0.75.
         assumption: "unimodal", "r-concave" or "none": what the bound assumes of the frequencies.
         method: "forward" (by AIC, for at most `q` steps), "lasso", or any method of
-            `frequentist_pip`. A function with a parameter `q` is given it. For a method that
-            cannot be told `q`, it is measured.
+            `frequentist_pip`. The default is "forward", or "lasso" for wide data. A function with
+            a parameter `q` is given it. Unless you give `q`, the result has the one attained.
         pairs: How many halvings to draw. A binary response is halved class by class.
         splits: Instead, the row positions of each pair's first half. The rest is the second.
 
@@ -238,6 +245,8 @@ def stability_selection(
     picked = halves.selected.drop(columns=list(rules.keep)).to_numpy().sum() / (2 * pairs)
     if measure_q or picked > planned.q:
         planned = _for_measured_q(float(picked), planned, pfer, measure_q)
+    elif q is None:
+        planned = stability_parameters(q=float(picked), cutoff=planned.cutoff, **setting)
     return StabilityResult(
         method=name, parameters=planned, subsamples=halves, provenance=halves.provenance
     )

@@ -15,7 +15,7 @@ FORMULA = "y ~ a + b + c + g"
 def test_a_permuted_copy_is_the_same_term_on_permuted_rows(mixed):
     design = build_design("y ~ a * g + poly(b, 2)", mixed)
     order = np.random.default_rng(0).permutation(len(mixed))
-    wider, labels = with_permuted_copies(design, np.arange(4), order)
+    wider, labels = with_permuted_copies(design, np.arange(4), [order] * 3)
     for term, label in enumerate(labels):
         copy = wider.matrix[:, wider.assign == wider.terms.index(label)]
         np.testing.assert_allclose(copy, design.matrix[order][:, design.assign == term], atol=1e-12)
