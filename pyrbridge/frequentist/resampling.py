@@ -84,6 +84,11 @@ class ResamplingPlan:
                 "such as StratifiedGroupKFold."
             )
 
+    @property
+    def groups(self) -> Ints | None:
+        """The group of each of the design's rows, numbered from 0."""
+        return self._groups
+
     def start(
         self,
         verb: str,
