@@ -41,6 +41,17 @@ def usable_columns(columns: CodedColumns, terms: Subset | None) -> Ints:
     return usable[np.argsort(columns.owner[usable], kind="stable")]
 
 
+def _outcomes(y: Floats, trials: Floats | None) -> tuple[Floats, Floats]:
+    """Successes and failures, rid of the rounding in the proportions `y`."""
+    total = 1.0 if trials is None else trials
+    return np.round(y * total, 8), np.round((1.0 - y) * total, 8)
+
+
+def has_fractions(y: Floats, trials: Floats | None) -> bool:
+    """Whether any count of successes or failures is not whole."""
+    return any((counts % 1).any() for counts in _outcomes(y, trials))
+
+
 def _split_terms(columns: CodedColumns, usable: Ints) -> SplitTerms:
     begins = np.diff(columns.owner[usable], prepend=-1) > 0
     term_of = np.zeros(len(columns.owner), np.int64)
@@ -61,7 +72,8 @@ def _stumps(
     labels = np.zeros((prior.ntree, padded), np.uint8)
     labels[:, rows:] = PADDING
     residual = np.zeros(padded, np.float32)
-    residual[:rows] = target
+    level = np.average(target, weights=weights)  # where the trees start, sharing it evenly
+    roots["value"], residual[:rows] = level / prior.ntree, target - level
     padded_weights = np.zeros(0 if weights is None else padded, np.float32)
     if weights is not None:
         padded_weights[:rows] = weights
@@ -88,19 +100,13 @@ class MarkovChain:
         self.columns, self.rng = columns, np.random.default_rng(seed)
         self.terms, self.parameters = _split_terms(columns, usable), Parameters.zeros()
         shift = np.zeros(len(y)) if offset is None else offset
-        if binary:
-            prior = prior.for_probit(y, weights, offset)
-        else:
-            prior = prior.for_numbers(columns, usable, y - shift, weights)
+        prior = prior.calibrated(columns, usable, y, weights, offset, binary)
         assert prior.fmean is not None and prior.sigmaf is not None
         self.prior, self.centre = prior, float(prior.fmean)
         self.scale = self._sigma_unit = 1.0 if binary else float(prior.sigmaf)
         parameters = self.parameters
         if binary:
-            trials = np.ones(len(y)) if weights is None else weights
-            successes = np.round(y * trials, 9)
-            failures = np.maximum(np.round(trials - successes, 9), 0.0)
-            self.response = Response(np.zeros(len(y)), successes, failures, shift + self.centre)
+            self.response = Response(np.zeros(len(y)), *_outcomes(y, weights), shift + self.centre)
             parameters.variance = 1.0
         else:
             assert prior.sigest is not None

@@ -51,20 +51,34 @@ class Prior(Storable, tag="bart.prior"):
             check_number("fmean", self.fmean, low=-1e300)
         return self
 
-    def for_numbers(
+    def calibrated(
+        self,
+        columns: CodedColumns,
+        usable: Ints,
+        y: Floats,
+        weights: Floats | None,
+        offset: Floats | None,
+        binary: bool,
+    ) -> "Prior":
+        """With what was left to the data filled in. `usable` lists the columns to split on."""
+        if binary:
+            return self._for_probit(y, weights, offset)
+        return self._for_numbers(columns, usable, y if offset is None else y - offset, weights)
+
+    def _for_numbers(
         self, columns: CodedColumns, usable: Ints, y: Floats, weights: Floats | None
     ) -> "Prior":
-        """With `fmean`, `sigmaf` and `sigest` filled in for a numeric response."""
-        spread = float(np.ptp(y if weights is None else y[weights > 0])) or 1.0
+        seen = y if weights is None else y[weights > 0]
+        spread, middle = float(np.ptp(seen)) or 1.0, float(seen.min() / 2 + seen.max() / 2)
         return replace(
             self,
-            fmean=float(np.average(y, weights=weights)) if self.fmean is None else self.fmean,
+            fmean=middle if self.fmean is None else self.fmean,
             sigmaf=self.sigmaf or spread / (2 * self.k),
             sigest=self.sigest or spread * _rough_sigma(columns, usable, y / spread, weights),
         )
 
-    def for_probit(self, y: Floats, trials: Floats | None, offset: Floats | None) -> "Prior":
-        """With `fmean` and `sigmaf` filled in, so that f shrinks towards the overall rate."""
+    def _for_probit(self, y: Floats, trials: Floats | None, offset: Floats | None) -> "Prior":
+        """f shrinks towards the overall rate, and not towards a half."""
         rate = float(np.clip(np.average(y, weights=trials), 1e-9, 1 - 1e-9))
         shift = 0.0 if offset is None else float(np.average(offset, weights=trials))
         return replace(

@@ -52,6 +52,11 @@ def row_weights(design: Design) -> Floats | None:
     return design.weights * design.trials
 
 
+def traced_rows(rows: int) -> Ints:
+    """The rows at which a chain's `trace` has every draw."""
+    return np.arange(0, rows, -(-rows // _TRACED_ROWS))
+
+
 def spaced_draws(draws: int, kept: int) -> Ints:
     """The numbers of `kept` evenly spaced draws, the last among them."""
     kept = min(kept, draws)
@@ -104,7 +109,7 @@ def sample_chain(
     train, test = RunningSummary(columns.rows, kept), RunningSummary(new.rows if new else 0, kept)
     step = max(1, min(step // thin, CELLS_AT_ONCE // columns.rows))
     sigma, counts = np.empty(draws), np.empty((draws, columns.terms), np.int32)
-    traced = np.arange(0, columns.rows, -(-columns.rows // _TRACED_ROWS))
+    traced = traced_rows(columns.rows)
     trace, forests, done = np.empty((draws, len(traced))), [], 0
     while done < draws:
         pause(burn_in + done * thin)

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from pyrbridge.arrays import Floats, Ints
+from pyrbridge.fitthefit.bart.columns import CodedColumns
+from pyrbridge.fitthefit.bart.forest import Forest
 
 
 def expected_response(
@@ -41,3 +43,13 @@ class RunningSummary:
     @property
     def variance(self) -> Floats:
         return np.maximum(self._squares / self._count - (self._sum / self._count) ** 2, 0.0)
+
+
+def summarise(
+    forest: Forest, columns: CodedColumns, offset: Floats | None, probit: bool
+) -> RunningSummary:
+    """The expected response at some rows, over all of a forest's draws."""
+    summary = RunningSummary(columns.rows, np.empty(0, np.int64))
+    for sums in forest.sums(columns):
+        summary.add(expected_response(sums, forest.centre, forest.scale, offset, probit))
+    return summary

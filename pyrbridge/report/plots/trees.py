@@ -1,4 +1,4 @@
-"""Figures of the fits that `pyrbridge.r` returns: BART's and rpart's."""
+"""Plots of BART's fits, native or from R, and of rpart's."""
 
 from __future__ import annotations
 
@@ -34,19 +34,21 @@ from pyrbridge.report.plots.labels import (
 from pyrbridge.report.wording import figure
 
 if TYPE_CHECKING:
+    from pyrbridge.fitthefit.bart.result import BartResult
     from pyrbridge.r.packages.bart.result import BartFit
     from pyrbridge.r.packages.rpart_result import RpartFit
 
 MOST_INTERVALS = 500
 
 
-def fitted(result: BartFit, place: Place) -> Drawing:
+def fitted(result: BartFit | BartResult, place: Place) -> Drawing:
     shown = marks.thinned(len(result.design.y), MOST_INTERVALS)
-    y, draws = result.design.y[shown], result.yhat_train[:, shown]
+    y = result.design.y[shown]
     name = shorten(result.design.response)
     ax = place(HEIGHT)
     marks.frame(ax, None)
-    if (chances := result.prob_train_mean) is not None:
+    chances = result.prob_train_mean
+    if chances is not None and np.isin(result.design.y, (0, 1)).all():
         groups = [chances[result.design.y == value] for value in (0, 1)]
         marks.rows(ax, ["no event", "event"])
         marks.boxes(ax, groups, [0, 1], GREEN)
@@ -54,23 +56,26 @@ def fitted(result: BartFit, place: Place) -> Drawing:
         label_axes(ax, f"Fitted probability of {name}")
         reading = f"The less the boxes overlap, the better the fit. {marks.BOX_READING}"
     else:
-        low, high = np.quantile(draws, [0.05, 0.95], axis=0)
-        ax.vlines(y, low, high, color=GREEN, alpha=0.25, linewidth=0.8)
-        marks.points(ax, y, draws.mean(axis=0), GREEN)
+        label = "Posterior mean"
+        if result.forest is not None or result.tag == "bart.fit":  # else it has no draws
+            low, high = np.quantile(result.training_draws(shown), [0.05, 0.95], axis=0)
+            ax.vlines(y, low, high, color=GREEN, alpha=0.25, linewidth=0.8)
+            label += ", and 5% to 95%"
+        marks.points(ax, y, (result.yhat_train_mean if chances is None else chances)[shown], GREEN)
         marks.diagonal(ax, y.mean())
-        label_axes(ax, name, "Posterior mean, and 5% to 95%")
+        label_axes(ax, name, label)
         reading = f"{len(shown):,} training rows. A fit looks better on them than on new ones."
     return Drawing(ax, "Fit against response", reading)
 
 
-def trace(result: BartFit, place: Place) -> Drawing:
-    draws = result.yhat_train.mean(axis=1) if result.sigma is None else result.sigma
+def trace(result: BartFit | BartResult, place: Place) -> Drawing:
+    draws = result.trace.mean(axis=1) if result.sigma is None else result.sigma
     ax = place(0.8 * HEIGHT)
     marks.frame(ax)
     for chain, values in enumerate(np.split(draws, result.chains)):
         at = chain * len(values) + np.arange(len(values))
         ax.plot(at, values, color=colour(chain), linewidth=0.5)
-    label_axes(ax, "Draw, chain after chain", "Mean of f" if result.sigma is None else "Sigma")
+    label_axes(ax, "Draw, chain after chain", "Mean fit" if result.sigma is None else "Sigma")
     return Drawing(ax, "Trace", "Chains that have settled wander about one level, with no drift.")
 
 
@@ -82,7 +87,7 @@ def _ranking(values: pd.Series, place: Place, top: int | None, label: str, readi
     return Drawing(ax, "Importance of each variable", reading)
 
 
-def splits(result: BartFit, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
+def splits(result: BartFit | BartResult, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
     reading = "With many trees even noise gets its share of splits, so this is a rough guide."
     return _ranking(result.varcount.mean(), place, top, "Mean splits in a draw", reading)
 

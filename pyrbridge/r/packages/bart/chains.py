@@ -68,16 +68,21 @@ def sampler_versions(sampler: Sampler) -> dict[str, str]:
 
 def bernoulli_rows(design: Design) -> tuple[np.ndarray, Floats]:
     """Row positions and 0/1 outcomes, a row for each trial of `cbind(successes, failures)`."""
-    rows = np.arange(len(design.rows))
-    if design.trials is None:
-        return rows, design.y
-    if design.trials.sum() > MAX_TRIALS:
+    return trial_rows(design.y, design.trials)
+
+
+def trial_rows(y: Floats, trials: Floats | None) -> tuple[np.ndarray, Floats]:
+    """The same for proportions `y` of `trials`."""
+    rows = np.arange(len(y))
+    if trials is None:
+        return rows, y
+    if trials.sum() > MAX_TRIALS:
         raise LimitError(
-            f"BART takes each trial as a row, and {design.trials.sum():,.0f} are past the limit of "
+            f"BART takes each trial as a row, and {trials.sum():,.0f} are past the limit of "
             f'{MAX_TRIALS:,}. Fit the proportions with family="gaussian".'
         )
-    successes = np.rint(design.y * design.trials)
-    counts = np.column_stack([successes, design.trials - successes]).astype(int).ravel()
+    successes = np.rint(y * trials)
+    counts = np.column_stack([successes, np.rint(trials) - successes]).astype(int).ravel()
     return np.repeat(np.repeat(rows, 2), counts), np.repeat(np.tile([1.0, 0.0], len(rows)), counts)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Floats
+from pyrbridge.arrays import Floats, Ints
 from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import predictors_of
@@ -79,6 +79,16 @@ class BartFit(Result, tag="bart.fit"):
     def diagnostics(self) -> pd.DataFrame:
         """Split R-hat (`rhat`) and effective sample size (`ess`) of sigma and of f."""
         return diagnose(self.yhat_train, self.sigma, self.chains)
+
+    @property
+    def trace(self) -> Floats:
+        """Draws of f at the training rows, for the trace plot."""
+        return self.yhat_train
+
+    def training_draws(self, positions: Ints) -> Floats:
+        """Draws of the expected response at some of the training rows."""
+        f = self.yhat_train[:, positions]
+        return _probability(f) if self.binary else f
 
     def predict(self, newdata: Any) -> Floats:
         """Draws of the expected response (a probability, if binary), [draws, rows]. Needs no R."""
