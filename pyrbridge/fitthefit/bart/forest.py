@@ -65,7 +65,7 @@ def _sum_trees(
         for _ in range(trees):
             for row in range(len(labels)):
                 labels[row] = 0
-            pending[0], waiting, leaves = 0, 1, 1
+            pending[0], waiting, leaves = 0, 1, as_int(1)
             held, held_value = as_int(PADDING), 0.0
             while waiting:
                 label = as_int(pending[waiting - 1])

@@ -64,12 +64,12 @@ def _stumps(
     columns: CodedColumns, prior: Prior, target: Floats, weights: Floats | None
 ) -> Ensemble:
     rows, padded = columns.rows, columns.codes.shape[1]
-    nodes = np.zeros((prior.ntree, MAX_NODES + 1), Node._layout)
+    nodes = np.zeros((prior.ntree + 1, MAX_NODES + 1), Node._layout)
     roots = nodes[:, 0]
     roots["column"] = LEAF
     roots["rows"] = rows if weights is None else np.count_nonzero(weights.astype(np.float32))
     roots["weight"] = rows if weights is None else weights.sum()
-    labels = np.zeros((prior.ntree, padded), np.uint8)
+    labels = np.zeros((prior.ntree + 1, padded), np.uint8)
     labels[:, rows:] = PADDING
     residual = np.zeros(padded, np.float32)
     level = np.average(target, weights=weights)  # where the trees start, sharing it evenly

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrbridge.arrays import Floats, Ints
+from pyrbridge.compiled import tiny_kernel
 from pyrbridge.compiled.scalars import Scalars
 
 LEAF = -1  # in place of a node's column
@@ -20,6 +21,8 @@ class Node(Scalars):
     rule: int
     depth: int
     label: int  # marks a leaf's rows; a split has the label of its leftmost leaf
+    closed: int  # columns with no cut point left here; this and the next are scratch
+    open_share: float  # the prior probability of the other columns
     rows: float  # this and the rest hold at leaves only
     weight: float
     total: float  # the weighted sum of what the other trees leave unexplained
@@ -42,9 +45,9 @@ class Parameters(Scalars):
 
 
 class Ensemble(NamedTuple):
-    nodes: np.ndarray  # Node [trees, MAX_NODES]
+    nodes: np.ndarray  # Node [trees + 1, MAX_NODES + 1]; the last tree and node are scratch
     sizes: Ints  # nodes in each tree
-    labels: np.ndarray  # uint8 [trees, padded rows]; the leaf that holds each row
+    labels: np.ndarray  # uint8 [trees + 1, padded rows]; the leaf that holds each row
     residual: np.ndarray  # float32 [padded rows]
     weights: np.ndarray  # float32 [padded rows], or empty if all are 1
     sides: np.ndarray  # uint8 [padded rows]; scratch for a factor's rule
@@ -78,3 +81,11 @@ class Recording(NamedTuple):
     column: np.ndarray  # int32; the trees' nodes, or empty if they are not wanted
     payload: np.ndarray  # int32; a split's rule, or the bits of a leaf's float32 value
     value: np.ndarray  # `payload`, seen as float32
+
+
+@tiny_kernel
+def evidence(weight: float, total: float, parameters: Parameters) -> tuple[float, float]:
+    """A leaf's likelihood, with its value integrated out, is exp(first) / sqrt(second)."""
+    shrunk = weight + parameters.variance / parameters.leaf_variance
+    fit = total * total / (2 * parameters.variance * shrunk)
+    return fit, shrunk * parameters.leaf_variance / parameters.variance

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from pyrbridge.arrays import Floats
-from pyrbridge.compiled import tiny_kernel, workspace_kernel
+from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
 from pyrbridge.fitthefit.bart.columns import CodedColumns
-from pyrbridge.fitthefit.bart.moves import update_tree
+from pyrbridge.fitthefit.bart.leaves import put_back, take_out
+from pyrbridge.fitthefit.bart.rearrangement import rearrange
 from pyrbridge.fitthefit.bart.split_terms import update_theta
 from pyrbridge.fitthefit.bart.state import (
     LEAF,
@@ -18,6 +19,7 @@ from pyrbridge.fitthefit.bart.state import (
     Response,
     SplitTerms,
 )
+from pyrbridge.fitthefit.bart.twig_moves import move_at_twig
 
 
 @workspace_kernel
@@ -31,7 +33,7 @@ def normal_above(bound: float, rng: np.random.Generator) -> float:
     rate = (bound + math.sqrt(bound * bound + 4)) / 2
     while True:
         z = bound - math.log(1 - rng.random()) / rate
-        if rng.random() < math.exp(-((z - rate) ** 2) / 2):
+        if rng.random() < math.exp(-(z - rate) * (z - rate) / 2):
             return z
 
 
@@ -69,7 +71,11 @@ def _update_latents(response: Response, residual: np.ndarray, rng: np.random.Gen
 def _squares(ensemble: Ensemble, rows: int) -> float:
     total, weighted = 0.0, len(ensemble.weights) > 0
     for row in range(rows):
-        total += ensemble.residual[row] ** 2 * (ensemble.weights[row] if weighted else 1.0)
+        total += (
+            ensemble.residual[row]
+            * ensemble.residual[row]
+            * (ensemble.weights[row] if weighted else 1.0)
+        )
     return total
 
 
@@ -103,13 +109,17 @@ def run_sweeps(
 
     Stops early if the next draw's trees might not fit. Returns the draws and nodes written.
     """
-    draws = written = 0
+    draws = written = as_int(0)
     probit, trees = len(response.successes) > 0, len(ensemble.sizes)
     for sweep in range(len(chi_squared)):
         if probit:
             _update_latents(response, ensemble.residual, rng)
         for index in range(trees):
-            update_tree(ensemble, index, columns, terms, parameters, rng)
+            take_out(ensemble, index)
+            if len(terms.columns) > 0:
+                move_at_twig(ensemble, index, columns, terms, parameters, rng)
+                rearrange(ensemble, index, columns, terms, parameters, rng)
+            put_back(ensemble, index, parameters, rng)
         if not probit:
             squares = parameters.prior_squares + _squares(ensemble, columns.rows)
             parameters.variance = squares / chi_squared[sweep]

@@ -19,6 +19,8 @@ from pyrbridge.r.packages.bart.forest import BartForest
 from pyrbridge.r.packages.bart.options import Sampler, check_draws
 from pyrbridge.r.packages.bart.prediction import subtree_ends
 
+# dbarts's change move favours columns with few cut points, beyond what its prior says.
+GROW_AND_PRUNE = {"birth_death": 1.0, "swap": 0.0, "change": 0.0, "birth": 0.5}
 _SMALLEST_LEAF = {1: "dbarts", 5: "BART"}  # each package has its own, which cannot be set
 
 
@@ -133,6 +135,11 @@ def _shared_options(problem: Problem, sampler: Sampler) -> dict[str, Any]:
     options: dict[str, Any] = {"ntree": prior.ntree, "base": prior.base, "power": prior.power}
     options |= {"nskip": burn_in, "keepevery": thin, "numcut": MAX_CUTS + 2}
     if sampler == "dbarts":
-        return options | {"ndpost": draws * thin, "usequants": True, "keeptrees": True}
+        return options | {
+            "ndpost": draws * thin,
+            "usequants": True,
+            "keeptrees": True,
+            "proposalprobs": GROW_AND_PRUNE,
+        }
     options |= {"ndpost": draws, "sparse": bool(prior.sparse), "a": prior.a, "b": prior.b}
     return options | {name: value for name in ("theta", "rho") if (value := getattr(prior, name))}

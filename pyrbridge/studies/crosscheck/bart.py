@@ -16,7 +16,7 @@ from pyrbridge.fitthefit.bart.bart import bart
 from pyrbridge.fitthefit.bart.problem import Problem, RunLength
 from pyrbridge.fitthefit.bart.result import BartResult
 from pyrbridge.fitthefit.bart.sampler import traced_rows
-from pyrbridge.fitthefit.bart.through_r import RProblem
+from pyrbridge.fitthefit.bart.through_r import GROW_AND_PRUNE, RProblem
 from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
 from pyrbridge.studies.crosscheck.findings import (
     BothEngines,
@@ -48,7 +48,7 @@ def _quantities(fit: BartResult) -> Iterator[tuple[str, list[str], Floats]]:
 
 
 def _estimate(draws: Floats, chains: int) -> tuple[Floats, Floats, Floats]:
-    """Each item's mean, that mean's variance, and the drift from a chain's first half to its last."""
+    """Each item's mean, that mean's variance, and the drift between the chains' halves."""
     by_chain = draws.reshape(chains, -1, draws.shape[1])
     means, half = by_chain.mean(axis=1), by_chain.shape[1] // 2
     drift = np.abs((by_chain[:, :half] - by_chain[:, -half:]).mean(axis=(0, 1)))
@@ -69,7 +69,8 @@ def check_bart(both: BothEngines[BartResult]) -> Findings:
         # An item on which the chains happen to agree is allowed the typical error.
         error = np.sqrt(np.maximum(variance, np.median(variance)))
         errors = stdtrit(2 * chains - 2, 1 - FALSE_ALARM / (2 * len(items)))
-        tables.append(side_by_side(quantity, items, *means, errors * error + drifts.sum(axis=0)))
+        allowed = errors * error + drifts.sum(axis=0)
+        tables.append(side_by_side(quantity, items, means[0], means[1], allowed))
     package = "dbarts" if both.r.prior.min_leaf == 1 else "BART"
     remarks = [
         f"R's package {package} was given the same prior and cut points. Estimates may differ by "
@@ -85,7 +86,7 @@ def bart_script(both: BothEngines[BartResult], compared: pd.DataFrame) -> Script
     in_r, traced = ours.in_r, traced_rows(len(r.design.rows))
     data = pd.DataFrame(in_r.x, columns=[f"v{j + 1}" for j in range(in_r.x.shape[1])])
     by_row = {k: v for k, v in in_r.options.items() if np.shape(v) == in_r.y.shape}
-    single = {k: v for k, v in in_r.options.items() if k not in by_row and np.ndim(v) == 0}
+    single = {k: v for k, v in in_r.options.items() if k not in by_row and k != "proposalprobs"}
     shift = r.prior.fmean + (0.0 if r.design.offset is None else r.design.offset[traced])  # type: ignore[operator]
     rows = {"label": as_text(_row_names(r)), "row": ours.first_rows[traced] + 1, "shift": shift}
     settings = {
@@ -97,6 +98,7 @@ def bart_script(both: BothEngines[BartResult], compared: pd.DataFrame) -> Script
     tables = {
         "data": data.assign(y=in_r.y, **by_row),
         "options": pd.DataFrame([single]),
+        "proposals": pd.DataFrame([GROW_AND_PRUNE]),
         "rows": pd.DataFrame(rows),
         "settings": pd.DataFrame([settings | {"seed": (r.provenance.seed or 0) % 2**30}]),
     }

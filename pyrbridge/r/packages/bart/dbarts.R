@@ -5,6 +5,7 @@ call_bart <- function(x, y, binary, options, seed, ...) {
   if (!binary && is.null(options$sigest) && ncol(x) + 1 >= nrow(x)) options$sigest <- sd(y)
   # A burn-in that thinning rounds down to nothing is an error unless it is 0.
   if (isTRUE(options$nskip < options$keepevery)) options$nskip <- 0
+  options$proposalprobs <- unlist(options$proposalprobs)
   data <- list(x.train = quote(x), y.train = quote(y), verbose = FALSE, keepcall = FALSE)
   set.seed(seed)
   do.call(dbarts::bart, c(data, options, list(...)))
