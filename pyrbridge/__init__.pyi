@@ -14,6 +14,8 @@ from .errors import RCrashError as RCrashError
 from .errors import RError as RError
 from .errors import RUnavailableError as RUnavailableError
 from .errors import RWarning as RWarning
+from .fitthefit.bart.bart import bart as bart
+from .fitthefit.bart.result import BartResult as BartResult
 from .fitthefit.fit_the_fit import fit_the_fit as fit_the_fit
 from .fitthefit.result import FitTheFitResult as FitTheFitResult
 from .fitthefit.search_subsets import SubsetSearchResult as SubsetSearchResult

@@ -10,4 +10,5 @@ for y in (x[:, 0] + x[:, 3], x[:, 0] + x[:, 3] > 0):
     pr.frequentist_pip(x[:, :3], y, replicates=2)
     for search in ("enumerate", "mcmc"):
         pr.bayesian_pip(x[:, :3], y, engine="native", search=search)
+pr.bart(x, x[:, 0], x, ndpost=4, nskip=0)
 pr.search_subsets(x, x[:, 0], engine="native")

@@ -29,6 +29,8 @@ _PRIORS = ("factors", "marginality", "g", "model_prior", "prior_size")
 _SAMPLING = ("search", "draws", "target_se", "sampler", "top_models")
 _BART = ("fitter", "draws", "chains", "burn_in", "fitter_options")
 _SUBSETS = ("future", "direction", "score", "max_size", "folds", "min_leaf")
+_TREE_PRIOR = ("ntree", "sparse", "k", "base", "power", "min_leaf", "numcut")
+_CHAINS = ("nchain", "nskip", "ndpost", "keepevery")
 _PARTS = ("frequentist", "bayesian", "fit_the_fit")
 _RUNNING = ("engine", "seed", "n_jobs", "progress", "checkpoint")
 
@@ -62,6 +64,11 @@ COMMANDS = {
         "the subsets that best recover a BART fit",
         ("family", *_BART, *_SUBSETS, *_RUNNING),
         choice=("price", "tolerance", "probability", "metric"),
+    ),
+    "bart": Command(
+        "pyrbridge.fitthefit.bart.bart:bart",
+        "a fit by Bayesian additive regression trees",
+        ("family", "weights", "factors", *_TREE_PRIOR, *_CHAINS, *_RUNNING),
     ),
     "compare": Command(
         "pyrbridge.studies.compare.compare:compare",

@@ -36,6 +36,10 @@ def _entry(outline: Callable[[Any], Outline], *plots: Callable[..., Drawing]) ->
     return Presentation(outline, {plot.__name__: plot for plot in plots})
 
 
+_BART = Presentation(
+    fit_pages.bart, {"fitted": trees.fitted, "trace": trees.trace, "importance": trees.splits}
+)
+
 # By the result's tag, so that a plot imports no method but its own.
 PRESENTATIONS = {
     "frequentist.stepwise": _entry(
@@ -73,9 +77,8 @@ PRESENTATIONS = {
         fit_the_fit.fits,
         fit_the_fit.test_error,
     ),
-    "bart.fit": Presentation(
-        fit_pages.bart, {"fitted": trees.fitted, "trace": trees.trace, "importance": trees.splits}
-    ),
+    "bart.fit": _BART,
+    "bart.result": _BART,
     "rpart.fit": _entry(fit_pages.rpart, trees.tree, trees.importance, trees.complexity),
     "compare.result": _entry(
         comparison_page.comparison,

@@ -79,6 +79,7 @@ MAKERS = {
     "binary fit": lambda: pr.fit_the_fit(*binary(), future=data(40)[0], **QUICK_BART, **NATIVE),
     "forest fit": lambda: pr.fit_the_fit(*data(), fitter=RandomForestRegressor(10), **NATIVE),
     "bart": lambda: pr.r.wbart(*data(), ntree=10, ndpost=40, nskip=20, seed=1),
+    "native bart": lambda: pr.bart(*data(), ntree=10, ndpost=40, sparse=True, seed=1),
     "binary bart": lambda: pr.r.pbart(*binary(), ntree=10, ndpost=40, nskip=20, seed=1),
     "tree": lambda: pr.r.rpart(*data(), seed=1),
     "class tree": lambda: pr.r.rpart(*binary(), xval=0, seed=1),

@@ -51,6 +51,7 @@ MAKERS = {
     ),
     "inclusion_path": lambda: pr.inclusion_path(PLAIN, FRAME, permutations=2, **FEW),
     "noise_baseline": lambda: pr.noise_baseline(PLAIN, FRAME, permutations=3, **FEW),
+    "bart": lambda: pr.bart(PLAIN, FRAME[:40], FRAME[40:], ntree=5, ndpost=10, nchain=2, seed=1),
     "wbart": lambda: pr.r.wbart(FRAME[["a", "g"]], FRAME["y"], ntree=5, ndpost=10, seed=1),
     "dbarts": lambda: pr.r.dbarts(FRAME[["a", "g"]], BINARY["y"], ntree=5, ndpost=10, seed=1),
     "rpart": lambda: pr.r.rpart("y ~ a + g", FRAME, seed=1),

@@ -11,6 +11,7 @@ _RECORDS = {
     "frequentist_pip": "searches:FREQUENTIST_PIP",
     "evaluate": "scores:EVALUATE",
     "bayesian_pip": "posteriors:BAYESIAN_PIP",
+    "bart": "bart:BART",
     "fit_the_fit": "subsets:FIT_THE_FIT",
     "search_subsets": "subsets:SEARCH_SUBSETS",
     "stability_selection": "stability:STABILITY_SELECTION",

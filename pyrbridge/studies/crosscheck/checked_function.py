@@ -23,6 +23,6 @@ class CheckedFunction:
     script: Callable[[BothEngines[Any], pd.DataFrame], Script]  # also given the compared numbers
     # Replicates are compared one by one, so a few are as telling as the many that an estimate
     # needs, and R is slow.
-    defaults: Mapping[str, int] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = field(default_factory=dict)
     # The designs that the check needs and the result lacks, from the arguments and R's result.
     designs: Callable[[Mapping[str, Any], Any], dict[str, Design]] = lambda given, result: {}
