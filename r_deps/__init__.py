@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parent
+WINDOWS_WHEELS = FOLDER / "windows-wheels.txt"
 
 
 @cache

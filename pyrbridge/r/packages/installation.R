@@ -10,5 +10,11 @@ package_versions <- function(packages) {
 }
 
 describe_r <- function() {
-  list(home = normalizePath(R.home()), version = format(getRversion()), libraries = .libPaths())
+  type <- .Platform$pkgType
+  list(
+    home = normalizePath(R.home()),
+    version = format(getRversion()),
+    libraries = .libPaths(),
+    binaries = if (type != "source") sub("^/", "", utils::contrib.url("", type))
+  )
 }

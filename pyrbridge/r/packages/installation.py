@@ -5,9 +5,10 @@ from pathlib import Path
 
 from pyrbridge.errors import InputError
 from pyrbridge.r.runtime.add import add
-from pyrbridge.r.runtime.inventory import RFolders, find_package, libraries, own_folders
+from pyrbridge.r.runtime.first_need import without_a_build
+from pyrbridge.r.runtime.inventory import RFolders, find_package, libraries, own_folders, unmet
 from pyrbridge.r.runtime.locate import Runtime, current_runtime
-from pyrbridge.r.runtime.requirement import Requirement
+from pyrbridge.r.runtime.requirement import Requirement, engine_requirements
 from pyrbridge.r.runtime.sources import Source, is_repository, read_source
 from pyrbridge.r.transport.bridge import run_script
 
@@ -36,6 +37,16 @@ def install(
     return {package.name: package.version for package in found if package}
 
 
+def install_engines(progress: bool | None = None) -> None:
+    """Install all that pyrbridge would add on first need, and that this platform has."""
+    runtime = current_runtime()
+    runtime.install(progress)
+    r, lacking = r_folders(runtime), without_a_build(runtime)
+    ours = [Requirement(name) for name in engine_requirements() if name not in lacking]
+    if absent := unmet(ours, libraries(runtime, r)):
+        add(runtime, r, absent, named=runtime.prefix is None, progress=progress)
+
+
 def r_folders(runtime: Runtime) -> RFolders:
     """Only the user's own R has to be started and asked."""
     if runtime.prefix:
@@ -43,7 +54,8 @@ def r_folders(runtime: Runtime) -> RFolders:
     found = run_script("installation", "describe_r")
     layers = (runtime.home / "layers").resolve()
     folders = [Path(text) for text in found["libraries"] if not Path(text).is_relative_to(layers)]
-    return RFolders(Path(found["home"][0]), str(found["version"][0]), folders)
+    binaries = None if found["binaries"] is None else str(found["binaries"][0])
+    return RFolders(Path(found["home"][0]), str(found["version"][0]), folders, binaries)
 
 
 def _source_of(wanted: Sequence[Requirement], path: Path) -> Source:

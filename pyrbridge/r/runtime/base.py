@@ -1,14 +1,18 @@
 """Fetch a base R: R itself, and the Python and rpy2 that embed it."""
 
+import os
+import shutil
+import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from pyrbridge import r_deps
 from pyrbridge.errors import RUnavailableError
 from pyrbridge.r.runtime import tasks
-from pyrbridge.r.runtime.builds import Build, closure
+from pyrbridge.r.runtime.builds import Build, closure, spec_name
 from pyrbridge.r.runtime.environment import PREFIX_VARIABLE
 from pyrbridge.r.runtime.layers import BUILDS_FILE
-from pyrbridge.r.runtime.recipe import Recipe, shipped_recipe, write_builds
+from pyrbridge.r.runtime.recipe import Recipe, read_builds, shipped_recipe, write_builds
 from pyrbridge.r.runtime.requirement import engine_requirements
 
 CHOSEN_FILE = "pyrbridge-chosen.json"
@@ -18,15 +22,20 @@ CHOSEN_FILE = "pyrbridge-chosen.json"
 _FILES_NAMING_PREFIX = ("bin/R", "etc/Renviron", "etc/ldpaths", "etc/Makeconf")
 
 
-def fetch_base(recipe: Recipe, prefix: Path, progress: bool | None) -> None:
+def fetch_base(recipe: Recipe, prefix: Path, progress: bool | None, again: bool = False) -> None:
     try:
-        with tasks.building(prefix) as staging:
+        with tasks.building(prefix, again) as staging:
             if staging is None:
                 return
-            chosen = list(recipe.locked) or choose(recipe, prefix.parent)[0]
+            chosen = (
+                list(recipe.locked) or _chosen_before(prefix) or choose(recipe, prefix.parent)[0]
+            )
             base = closure(chosen, recipe.base_specs)
             tasks.unpack(base, staging, prefix, "R", progress)
-            _make_movable(staging, prefix)
+            if recipe.platform.startswith("win"):
+                _add_rpy2_from_pypi(staging / recipe.python)
+            else:
+                _make_movable(staging, prefix)
             write_builds(staging / BUILDS_FILE, base)
             if not recipe.locked:
                 write_builds(staging / CHOSEN_FILE, chosen)
@@ -39,15 +48,20 @@ def fetch_base(recipe: Recipe, prefix: Path, progress: bool | None) -> None:
 
 
 def choose(
-    recipe: Recipe, home: Path, first: Iterable[list[str]] = (), portable: bool = False
+    recipe: Recipe,
+    home: Path,
+    first: Iterable[list[str]] = (),
+    system: dict[str, str] | None = None,
 ) -> tuple[list[Build], dict[str, list[str]]]:
     """Builds of the base, of `first`, and of those of the engines' packages that can be had.
 
     The versions that the tests run on are tried before others within the wrappers' bounds.
     """
     tested = {build.name: build.version for build in shipped_recipe("linux-64").locked}
+    tested |= {build.name: build.version for build in recipe.locked}
     optional = list(first)
-    for need in engine_requirements().values():
+    named = {spec_name(choices[0]) for choices in optional}
+    for need in (need for need in engine_requirements().values() if need.conda_name not in named):
         exact = f"{need.conda_name} =={tested.get(need.conda_name)}"
         optional.append(
             [exact, need.conda_spec] if need.conda_name in tested else [need.conda_spec]
@@ -58,8 +72,30 @@ def choose(
         recipe.base_specs,
         optional=optional,
         preferred=recipe.locked,
-        portable=portable,
+        system=system,
     )
+
+
+def _chosen_before(prefix: Path) -> list[Build]:
+    try:
+        return read_builds(prefix / CHOSEN_FILE)
+    except (OSError, ValueError):
+        return []
+
+
+def _add_rpy2_from_pypi(python: Path) -> None:
+    """conda-forge has no rpy2 for Windows. pip heeds the user's own index and proxy settings."""
+    pip = [str(python), "-E", "-s", "-m", "pip", "install", "--no-user", "--no-deps", "--no-input"]
+    wheels = ["--only-binary", ":all:", "--require-hashes", "-r", str(r_deps.WINDOWS_WHEELS)]
+    path = os.pathsep.join([str(python.parent / "Library" / "bin"), os.environ.get("PATH", "")])
+    variables = os.environ | {"PATH": path, "PIP_REQUIRE_VIRTUALENV": "0"}
+    done = subprocess.run([*pip, *wheels], capture_output=True, env=variables)
+    if done.returncode:
+        raise tasks.FetchError(
+            f"pip could not add rpy2: {done.stderr.decode(errors='replace')[-600:]}"
+        )
+    site = python.parent / "Lib" / "site-packages" / "sitecustomize.py"
+    shutil.copyfile(Path(__file__).with_name("windows_site.py"), site)
 
 
 def _make_movable(staging: Path, prefix: Path) -> None:

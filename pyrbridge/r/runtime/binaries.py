@@ -6,7 +6,12 @@ from pathlib import Path
 from pyrbridge.r.runtime import tasks
 from pyrbridge.r.runtime.base import CHOSEN_FILE
 from pyrbridge.r.runtime.builds import Build, closure, digest
-from pyrbridge.r.runtime.layers import BUILDS_FILE, builds_in, link_shared_libraries
+from pyrbridge.r.runtime.layers import (
+    BUILDS_FILE,
+    builds_in,
+    built_from_source,
+    link_shared_libraries,
+)
 from pyrbridge.r.runtime.recipe import Recipe, read_builds, write_builds
 from pyrbridge.r.runtime.requirement import Requirement
 
@@ -23,25 +28,36 @@ def choose_binaries(
     added or changed stays within `limits`.
     """
     present = builds_in(beneath)
-    chosen_with_base = beneath[-1] / CHOSEN_FILE
-    locked = list(recipe.locked) or read_builds(chosen_with_base)
-    builds, gaps = closure(locked, [need.conda_name for need in wanted]), {}
+    locked = known_builds(recipe, beneath[-1])
+    names = {need.conda_name for need in wanted}
+    builds = closure(locked, names)
+    gaps: dict[str, list[str]] = {}
     versions = {build.name: build.version for build in builds}
     if not (
         all(need.accepts(versions.get(need.conda_name)) for need in wanted)
+        and all(n.accepts(versions[n.conda_name]) for n in limits if n.conda_name in versions)
         and all(present.get(build.name, build) == build for build in builds)
     ):
+        others = [b for b in present.values() if b.is_r_package and b.name not in names]
+        theirs = [spec for build in others for spec in build.depends if spec.startswith("r-")]
         # Running workers have loaded the shared libraries, so only R packages may be replaced.
         builds, gaps = tasks.solve(
             beneath[-1].parent,
             recipe.platform,
             [],
             optional=[[need.conda_spec] for need in wanted],
-            constraints=[limit.conda_spec for limit in limits if limit.limits],
+            constraints={*theirs, *(limit.conda_spec for limit in limits)},
             fixed=[build for build in present.values() if not build.is_r_package],
             preferred=({build.name: build for build in locked} | present).values(),
         )
-    return [build for build in builds if present.get(build.name) != build], gaps
+    # A dependency must not hide the user's own build of a package.
+    own = set(map(built_from_source, beneath)) - present.keys() - names
+    return [b for b in builds if present.get(b.name) != b and b.name not in own], gaps
+
+
+def known_builds(recipe: Recipe, base: Path) -> list[Build]:
+    """The builds that were chosen together with the base, and can be added without a solver."""
+    return list(recipe.locked) or read_builds(base / CHOSEN_FILE)
 
 
 def build_layer(
@@ -51,12 +67,23 @@ def build_layer(
     lent = lenders(beneath)
     name = digest([*(build.sha256 for build in builds), *(prefix.name for prefix in lent)])
     layer = beneath[-1].parent / "layers" / name
-    with tasks.building(layer) as staging:
+    fill_layer(layer, builds, lent, title, progress)
+    return layer
+
+
+def fill_layer(
+    layer: Path,
+    builds: list[Build],
+    lent: list[Path],
+    title: str,
+    progress: bool | None,
+    again: bool = False,
+) -> None:
+    with tasks.building(layer, again) as staging:
         if staging:
             tasks.unpack(builds, staging, layer, title, progress)
             link_shared_libraries(layer, staging, lent)
             write_builds(staging / BUILDS_FILE, builds)
-    return layer
 
 
 def lenders(prefixes: list[Path]) -> list[Path]:

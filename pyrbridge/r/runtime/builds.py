@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-_PLATFORMS = {
+PLATFORMS = ("linux-64", "linux-aarch64", "osx-64", "osx-arm64", "win-64")
+_MACHINES = {
     ("linux", "x86_64"): "linux-64",
     ("linux", "aarch64"): "linux-aarch64",
     ("darwin", "x86_64"): "osx-64",
@@ -24,7 +25,7 @@ def current_platform() -> str:
     if sysconfig.get_platform().startswith("win"):
         return "win-64"  # Windows on ARM runs these too
     key = sys.platform, platform.machine()
-    return _PLATFORMS.get(key, "-".join(key))
+    return _MACHINES.get(key, "-".join(key))
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,19 @@
 import hashlib
 import os
 import shutil
+import ssl
+import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import requests
+from requests.adapters import HTTPAdapter
+from requests.certs import where
 
 ATTEMPTS = 6
 _BUSY = (408, 425, 429, 500, 502, 503, 504)
@@ -96,8 +102,9 @@ def _keep_trying(url: str, part: Path, on_bytes: Callable[[int], None]) -> None:
                 ) from None
             cause = "the secure connection was cut"
         except requests.HTTPError as error:
-            status, wait = error.response.status_code, error.response.headers.get("Retry-After", "")
-            cause = f"the server answered {status} {error.response.reason}"
+            response: Any = error.response
+            status, wait = response.status_code, response.headers.get("Retry-After", "")
+            cause = f"the server answered {status} {response.reason}"
             if status not in _BUSY:
                 kind = NotFound if status in (404, 410) else DownloadError
                 raise kind(f"Cannot download {without_password(url)}: {cause}.") from None
@@ -117,8 +124,9 @@ def _keep_trying(url: str, part: Path, on_bytes: Callable[[int], None]) -> None:
 def _continue(url: str, part: Path, on_bytes: Callable[[int], None]) -> None:
     start = part.stat().st_size
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
-    with requests.get(
-        url, headers=headers, stream=True, timeout=stall_seconds(), verify=certificates() or True
+    session, trusted = _session(threading.get_ident()), certificates() or where()
+    with session.get(
+        url, headers=headers, stream=True, timeout=stall_seconds(), verify=trusted
     ) as response:
         if start and response.status_code == 416:  # there is no more
             return
@@ -127,6 +135,24 @@ def _continue(url: str, part: Path, on_bytes: Callable[[int], None]) -> None:
             for chunk in response.iter_content(1 << 16):
                 stream.write(chunk)
                 on_bytes(stream.tell())
+
+
+class _SystemTrust(HTTPAdapter):
+    """Trusts the system's certificates too, which is where an organisation puts its own."""
+
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        super().init_poolmanager(*arguments, ssl_context=ssl.create_default_context(), **options)
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        return super().proxy_manager_for(proxy, ssl_context=ssl.create_default_context(), **options)
+
+
+@cache
+def _session(thread: int) -> requests.Session:
+    """Connections are kept for the thread's next file."""
+    session = requests.Session()
+    session.mount("https://", _SystemTrust())
+    return session
 
 
 def _root_cause(error: BaseException) -> str:

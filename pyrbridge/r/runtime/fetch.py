@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 import rattler
 
 from pyrbridge.r.runtime import builds
-from pyrbridge.r.runtime.download import NotFound, certificates, download
+from pyrbridge.r.runtime.download import DownloadError, NotFound, certificates, download
 from pyrbridge.r.runtime.solver import Solver, channel_url, record_of
 
 _CONNECTIONS = 6
@@ -29,10 +29,10 @@ _fractions: dict[str, float] = {}
 
 
 def solve(
-    platform: str, index: str, fixed: list, preferred: list, portable: bool, **request: Any
+    platform: str, index: str, fixed: list, preferred: list, system: dict | None, **request: Any
 ) -> dict[str, Any]:
     known = builds.from_json(fixed), builds.from_json(preferred)
-    answer = asyncio.run(Solver(platform, Path(index), *known, portable).choose(**request))
+    answer = asyncio.run(Solver(platform, Path(index), *known, system).choose(**request))
     return answer | {"builds": builds.to_json(answer["builds"])}
 
 
@@ -102,7 +102,7 @@ def main() -> None:
     try:
         _finish({"answer": tasks[request.pop("task")](**request)})
     except Exception as error:
-        _finish({"error": str(error)})
+        _finish({"error": str(error), "network": isinstance(error, DownloadError)})
 
 
 if __name__ == "__main__":

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+from pyrbridge.errors import RUnavailableError, RWarning, warn
 from pyrbridge.r.runtime.add import add
-from pyrbridge.r.runtime.inventory import find_package, libraries, own_folders
+from pyrbridge.r.runtime.binaries import known_builds
+from pyrbridge.r.runtime.inventory import libraries, own_folders, unmet
 from pyrbridge.r.runtime.locate import Runtime
-from pyrbridge.r.runtime.requirement import engine_requirements
+from pyrbridge.r.runtime.plan import describe_gap
+from pyrbridge.r.runtime.requirement import Requirement, engine_requirements
 
 
 def provide(runtime: Runtime, names: Iterable[str]) -> bool:
@@ -13,13 +16,38 @@ def provide(runtime: Runtime, names: Iterable[str]) -> bool:
 
     Nothing else is ever installed unasked, and nothing at all in the user's own R.
     """
-    needs = [engine_requirements()[name] for name in names if name in engine_requirements()]
-    if not needs or runtime.prefix is None:
+    ours = [Requirement(name) for name in names if name in engine_requirements()]
+    if not ours or runtime.prefix is None:
         return False
     runtime.install()
     r = own_folders(runtime)
-    searched = libraries(runtime, r)
-    absent = [need for need in needs if find_package(searched, need.name) is None]
+    absent = unmet(ours, libraries(runtime, r))
+    for need in absent:
+        if need.name in without_a_build(runtime):
+            raise RUnavailableError(
+                f"{describe_gap(need, [], r.version, runtime.recipe.platform)}Only what uses "
+                f"{need.name} is unavailable. `pyrbridge r install {need.name}` builds it from "
+                "CRAN's source."
+            )
     if absent:
         add(runtime, r, absent, named=False)
     return bool(absent)
+
+
+def without_a_build(runtime: Runtime) -> list[str]:
+    """Those of pyrbridge's packages that conda-forge lacked when this R was chosen."""
+    if runtime.prefix is None:
+        return []
+    known = {build.name for build in known_builds(runtime.recipe, runtime.prefix)}
+    return [name for name, need in engine_requirements().items() if need.conda_name not in known]
+
+
+def warn_if_out_of_bounds(name: str, version: str) -> None:
+    """A version that the user chose, or that their own R has, may not suit our wrapper."""
+    bounds = engine_requirements().get(name)
+    if bounds and not bounds.accepts(version):
+        warn(
+            f"pyrbridge's use of {name} is written for {bounds}, and R has {version}. "
+            f'Run `pyrbridge r install "{bounds}"`.',
+            RWarning,
+        )

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from pyrbridge import r_deps
@@ -15,7 +16,7 @@ from pyrbridge.r.runtime.builds import digest
 from pyrbridge.r.runtime.environment import scratch_folder
 from pyrbridge.r.runtime.inventory import RFolders, find_package, libraries, library_in
 from pyrbridge.r.runtime.layers import SOURCE_FILE, builds_in, link_shared_libraries
-from pyrbridge.r.runtime.locate import Runtime
+from pyrbridge.r.runtime.layout import Layout
 from pyrbridge.r.runtime.sources import Source
 from pyrbridge.running.job import raise_if_cancelled
 
@@ -23,66 +24,68 @@ _LAST_LINES = 15
 
 
 def build_source(
-    source: Source, runtime: Runtime, r: RFolders, layers: list[Path], progress: bool | None
+    source: Source, layout: Layout, r: RFolders, layers: list[Path], progress: bool | None
 ) -> Path:
     """The layer with `source`, whose dependencies `layers` and `r` provide."""
-    searched = libraries(runtime, r, layers)
-    lent = lenders([*layers, runtime.prefix]) if runtime.prefix else []
+    searched = libraries(layout, r, layers)
+    lent = lenders([*layers, layout.prefix]) if layout.prefix else []
     built_with = [str((find_package(searched, need.name) or ())[:2]) for need in source.needs]
     host = [prefix.name for prefix in lent] or [str(r.home), r.version]
-    layer = runtime.home / "layers" / digest([source.sha256, *host, *built_with])
+    layer = layout.home / "layers" / digest([source.sha256, *host, *built_with])
     with tasks.building(layer) as staging:
         if staging:
-            library = library_in(staging, runtime, r)
+            library = library_in(staging, layout, r)
             library.mkdir(parents=True)
             if source.compiled and lent:
                 link_shared_libraries(layer, staging, lent)
-            compilers = _compilers(runtime, progress) if source.compiled and lent else None
-            _run_install(source, runtime, r, [library, *searched], compilers)
+            compilers = _compilers(layout, progress) if source.compiled and lent else None
+            _run_install(source, layout, r, [library, *searched], compilers)
             record = {"name": source.name, "version": source.version, "sha256": source.sha256}
             (staging / SOURCE_FILE).write_text(json.dumps(record), encoding="utf-8")
     return layer
 
 
-def _compilers(runtime: Runtime, progress: bool | None) -> Path:
+def _compilers(layout: Layout, progress: bool | None) -> Path:
     """The compilers that this R was built with. They are in no stack: only builds see them."""
-    assert runtime.prefix is not None
-    note = runtime.home / "layers" / f"{runtime.prefix.name}.compilers"
+    assert layout.prefix is not None
+    note = layout.home / "layers" / f"{layout.prefix.name}.compilers"
     if note.exists() and (layer := note.with_name(note.read_text(encoding="utf-8"))).exists():
         return layer
-    platform, present = runtime.recipe.platform, builds_in([runtime.prefix])
+    platform, present = layout.recipe.platform, builds_in([layout.prefix])
     specs = r_deps.wanted()["compilers"][platform.split("-")[0]]
     specs = [spec.format(platform=platform) for spec in specs]
-    builds, _ = tasks.solve(runtime.home, platform, specs, fixed=present.values())
+    builds, _ = tasks.solve(layout.home, platform, specs, fixed=present.values())
     added = [build for build in builds if build.name not in present]
-    layer = build_layer(added, [runtime.prefix], "compilers", progress)
+    layer = build_layer(added, [layout.prefix], "compilers", progress)
     note.write_text(layer.name, encoding="utf-8")
     return layer
 
 
 def _run_install(
-    source: Source, runtime: Runtime, r: RFolders, searched: list[Path], compilers: Path | None
+    source: Source, layout: Layout, r: RFolders, searched: list[Path], compilers: Path | None
 ) -> None:
     """Run `R CMD INSTALL` into the first of `searched`."""
     scratch = scratch_folder()
     try:
-        variables = runtime.environment(scratch)
+        variables = layout.environment(scratch)
         if os.name != "nt":
             # make and R's shell scripts split paths at spaces, which the cache's may have.
-            (scratch / "cache").symlink_to(runtime.home)
-            searched = [_through_link(folder, runtime.home, scratch) for folder in searched]
-            compilers = compilers and _through_link(compilers, runtime.home, scratch)
+            (scratch / "cache").symlink_to(layout.home)
+            searched = [_through_link(folder, layout.home, scratch) for folder in searched]
+            compilers = compilers and _through_link(compilers, layout.home, scratch)
         variables["R_LIBS"] = os.pathsep.join(map(str, searched))
-        if runtime.prefix:
+        if layout.prefix:
             variables["R_MAKEVARS_USER"] = shutil.copy(
-                Path(__file__).with_name("Makevars"), scratch
+                Path(__file__).with_name("Makevars"), str(scratch)
             )
             variables.setdefault("MAKEFLAGS", f"-j{min(4, os.cpu_count() or 1)}")
         if compilers:
             folders = ["bin", "Library/bin", "Library/usr/bin"] if os.name == "nt" else ["bin"]
             programs = [str(compilers / folder) for folder in folders]
             variables["PATH"] = os.pathsep.join([*programs, variables["PATH"]])
-        program = Path(variables["R_HOME"] if runtime.prefix else r.home, "bin", "R")
+            if sys.platform == "darwin":
+                variables.setdefault("SDKROOT", _apples_sdk())
+        program = Path(variables["R_HOME"] if layout.prefix else r.home, "bin", "R")
         (scratch / "source").mkdir()
         command = [program, "CMD", "INSTALL", "-l", searched[0], source.copy_to(scratch / "source")]
         with (scratch / "log").open("wb") as log:
@@ -103,6 +106,14 @@ def _run_install(
             raise tasks.FetchError("\n".join([heading, *said]))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _apples_sdk() -> str:
+    """conda-forge may not ship the headers of macOS."""
+    found = subprocess.run(["/usr/bin/xcrun", "--show-sdk-path"], capture_output=True, text=True)
+    if found.returncode:
+        raise tasks.FetchError("Compiling needs Apple's SDK. Run `xcode-select --install`.")
+    return found.stdout.strip()
 
 
 def _through_link(folder: Path, home: Path, scratch: Path) -> Path:

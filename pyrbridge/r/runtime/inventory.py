@@ -5,8 +5,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pyrbridge.r.runtime.layers import LIBRARY
-from pyrbridge.r.runtime.locate import Runtime
+from pyrbridge.r.runtime.layers import LIBRARY, read_stack
+from pyrbridge.r.runtime.layout import Layout
+from pyrbridge.r.runtime.requirement import Requirement, requirements_in
+
+# The packages that are part of R.
+BASE_PACKAGES = (
+    *("base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods", "parallel"),
+    *("splines", "stats", "stats4", "tcltk", "tools", "translations", "utils"),
+)
 
 
 class RFolders(NamedTuple):
@@ -15,36 +22,44 @@ class RFolders(NamedTuple):
     home: Path
     version: str
     libraries: list[Path]
+    binaries: str | None = None
+    """Where in CRAN this R finds built packages, such as "bin/windows/contrib/4.5"."""
 
 
 class Package(NamedTuple):
     name: str
     version: str
     folder: Path
+    fields: dict[str, str]
+    """Its DESCRIPTION."""
+
+    @property
+    def imports(self) -> list[Requirement]:
+        return requirements_in(self.fields, "Depends", "Imports")
 
 
-def own_folders(runtime: Runtime) -> RFolders:
+def own_folders(layout: Layout) -> RFolders:
     """Those of pyrbridge's own R, which is installed."""
-    assert runtime.prefix is not None
-    base = find_package([runtime.prefix / LIBRARY], "base")
-    version = base.version if base else runtime.recipe.r
-    older = [runtime.older_libraries / minor(version)] if runtime.older_libraries else []
-    return RFolders(runtime.prefix / "lib" / "R", version, [*older, runtime.prefix / LIBRARY])
+    assert layout.prefix is not None
+    base = find_package([layout.prefix / LIBRARY], "base")
+    version = base.version if base else layout.recipe.r
+    older = [layout.older_libraries / minor(version)] if layout.older_libraries else []
+    return RFolders(layout.prefix / "lib" / "R", version, [*older, layout.prefix / LIBRARY])
 
 
 def minor(version: str) -> str:
     return ".".join(version.split(".")[:2])
 
 
-def library_in(layer: Path, runtime: Runtime, r: RFolders) -> Path:
+def library_in(layer: Path, layout: Layout, r: RFolders) -> Path:
     """The user's own R may be upgraded, so what is built for it is kept by version."""
-    return layer / (LIBRARY if runtime.prefix else minor(r.version))
+    return layer / (LIBRARY if layout.prefix else minor(r.version))
 
 
-def libraries(runtime: Runtime, r: RFolders, layers: Iterable[Path] | None = None) -> list[Path]:
+def libraries(layout: Layout, r: RFolders, layers: Iterable[Path] | None = None) -> list[Path]:
     """Where R looks, in order."""
-    layers = runtime.layers() if layers is None else layers
-    return [*(library_in(layer, runtime, r) for layer in layers), *r.libraries]
+    layers = layout.layers() if layers is None else layers
+    return [*(library_in(layer, layout, r) for layer in layers), *r.libraries]
 
 
 def find_package(searched: Iterable[Path], name: str) -> Package | None:
@@ -54,14 +69,35 @@ def find_package(searched: Iterable[Path], name: str) -> Package | None:
             fields = next(read_dcf(description.read_bytes()), {})
             # Some file systems ignore case, and R does not.
             if fields.get("Package") == name and "Version" in fields:
-                return Package(name, fields["Version"], library / name)
+                return Package(name, fields["Version"], library / name, fields)
     return None
+
+
+def unmet(needs: Iterable[Requirement], searched: list[Path]) -> list[Requirement]:
+    found = ((need, find_package(searched, need.name)) for need in needs)
+    return [need for need, package in found if not (package and need.accepts(package.version))]
 
 
 def all_packages(searched: list[Path]) -> dict[str, Package]:
     names = {file.parent.name for library in searched for file in library.glob("*/DESCRIPTION")}
     found = (find_package(searched, name) for name in sorted(names, key=str.lower))
     return {package.name: package for package in found if package}
+
+
+def named_versions(layout: Layout) -> dict[str, str]:
+    """The versions of the packages that the user installed, and of added ones that they load."""
+    searched = [
+        library
+        for layer in layout.layers()
+        for library in ([layer / LIBRARY] if layout.prefix else layer.glob("[0-9]*"))
+    ]
+    versions: dict[str, str] = {}
+    pending = list(read_stack(layout.stack).named)
+    while pending:
+        if (package := find_package(searched, pending.pop())) and package.name not in versions:
+            versions[package.name] = package.version
+            pending += [need.name for need in package.imports]
+    return dict(sorted(versions.items()))
 
 
 def read_dcf(content: bytes) -> Iterator[dict[str, str]]:

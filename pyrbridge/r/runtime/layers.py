@@ -11,6 +11,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pyrbridge.errors import RUnavailableError
 from pyrbridge.r.runtime.builds import Build
 from pyrbridge.r.runtime.recipe import read_builds
 
@@ -42,8 +43,14 @@ def read_stack(folder: Path) -> Stack:
     number = stack_number(folder)
     if number == 0:
         return Stack()
-    saved = json.loads((folder / f"{number}.json").read_text(encoding="utf-8"))
-    return Stack(tuple(saved["layers"]), saved["named"], number)
+    try:
+        saved = json.loads((folder / f"{number}.json").read_bytes())
+        return Stack(tuple(saved["layers"]), saved["named"], number)
+    except (OSError, ValueError):
+        raise RUnavailableError(
+            f"The list of installed R packages is damaged. Delete {folder}, and install your "
+            "packages again with `pyrbridge r install NAME`."
+        ) from None
 
 
 def publish(folder: Path, layers: tuple[str, ...], named: dict[str, str]) -> None:
@@ -58,8 +65,19 @@ def publish(folder: Path, layers: tuple[str, ...], named: dict[str, str]) -> Non
 
 def builds_in(prefixes: list[Path]) -> dict[str, Build]:
     """The builds that `prefixes` provide, by name. Earlier ones hide later ones."""
-    files = [prefix / BUILDS_FILE for prefix in reversed(prefixes)]
-    return {build.name: build for file in files if file.exists() for build in read_builds(file)}
+    provided: dict[str, Build] = {}
+    for prefix in reversed(prefixes):
+        if (prefix / BUILDS_FILE).exists():
+            provided |= {build.name: build for build in read_builds(prefix / BUILDS_FILE)}
+        provided.pop(built_from_source(prefix) or "", None)
+    return provided
+
+
+def built_from_source(layer: Path) -> str | None:
+    """The conda name of the layer's package, if it is such a layer."""
+    if not (layer / SOURCE_FILE).exists():
+        return None
+    return "r-" + json.loads((layer / SOURCE_FILE).read_bytes())["name"].lower()
 
 
 def link_shared_libraries(layer: Path, staging: Path, beneath: list[Path]) -> None:

@@ -23,6 +23,11 @@ class Recipe:
         embedding = r_deps.wanted()["embedding"]
         return [f"r-base {self.r}.*", *embedding.get(self.platform, embedding["default"])]
 
+    @property
+    def python(self) -> str:
+        """The interpreter, from the base's folder."""
+        return "python.exe" if self.platform.startswith("win") else "bin/python"
+
     @cached_property
     def folder_name(self) -> str:
         """Recipes with the same base share a folder."""

@@ -7,11 +7,14 @@ from pyrbridge.r.runtime.locate import home
 from pyrbridge.r.runtime.recipe import Recipe, write_builds
 from pyrbridge.r.runtime.requirement import engine_requirements
 
+# The lock is solved for the oldest Linux that conda-forge builds for, not for this machine.
+_OLDEST_LINUX = {"__glibc": "2.17", "__linux": "3.10", "__unix": "0"}
+
 
 def main() -> None:
     recipe = Recipe(r_deps.wanted()["r"], "linux-64")
     specs = [*recipe.base_specs, *(need.conda_spec for need in engine_requirements().values())]
-    chosen, _ = tasks.solve(home(), recipe.platform, specs, portable=True)
+    chosen, _ = tasks.solve(home(), recipe.platform, specs, system=_OLDEST_LINUX)
     write_builds(r_deps.lock_file(recipe.platform), chosen)
     for title, part in [("The base", closure(chosen, recipe.base_specs)), ("In all", chosen)]:
         print(f"{title}: {len(part)} files, {sum(build.size for build in part) / 1e6:.1f} MB.")

@@ -49,6 +49,13 @@ class Requirement:
     def __str__(self) -> str:
         return self.name + ",".join(sign + version for sign, version in self.limits)
 
+    def exactly(self, version: str) -> "Requirement":
+        return Requirement(self.name, (("==", version),))
+
+    @property
+    def exact_versions(self) -> list[str]:
+        return [version for sign, version in self.limits if sign == "=="]
+
     def accepts(self, version: str | None) -> bool:
         """Whether `version` will do. None stands for a package that is absent."""
         return version is not None and all(
@@ -64,6 +71,13 @@ class Requirement:
     def conda_spec(self) -> str:
         limits = ",".join(sign + version.replace("-", "_") for sign, version in self.limits)
         return f"{self.conda_name} {limits}".strip()
+
+
+def requirements_in(description: dict[str, str], *fields: str) -> list[Requirement]:
+    """The packages in those fields of a DESCRIPTION. `R CMD INSTALL` checks R's own version."""
+    listed = ",".join(description.get(field, "") for field in fields)
+    entries = (re.sub(r"[\s()]", "", entry) for entry in listed.split(","))
+    return [Requirement.parse(e) for e in entries if e and not re.match(r"R($|[<>=])", e)]
 
 
 @cache

@@ -1,25 +1,20 @@
 """Choose conda files with py-rattler. Only the process of `fetch` imports this."""
 
 import asyncio
+import contextlib
 import os
+import time
+from collections.abc import Callable, Coroutine
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import rattler
 from rattler.exceptions import GatewayError, SolverError
-from rattler.networking import RetryMiddleware
 
 from pyrbridge import r_deps
 from pyrbridge.r.runtime import download
 from pyrbridge.r.runtime.builds import Build, closure, spec_name
-
-# A lock is solved for the oldest systems that conda-forge builds for, not for this machine.
-_OLDEST = {
-    "linux": {"__glibc": "2.17", "__linux": "3.10", "__unix": "0"},
-    "osx": {"__osx": "11.0", "__unix": "0"},
-    "win": {"__win": "10"},
-}
 
 
 def channel_url() -> str:
@@ -43,14 +38,19 @@ def record_of(build: Build, url: str) -> rattler.RepoDataRecord:
         sha256=bytes.fromhex(build.sha256),
         size=build.size,
     )
-    return rattler.RepoDataRecord(record, file_name, url, channel_url())
+    return rattler.RepoDataRecord(record, file_name, url, download.without_password(channel_url()))
 
 
 class Solver:
     """`fixed` builds cannot change, and `preferred` ones change only if they must."""
 
     def __init__(
-        self, platform: str, index: Path, fixed: list[Build], preferred: list[Build], portable: bool
+        self,
+        platform: str,
+        index: Path,
+        fixed: list[Build],
+        preferred: list[Build],
+        system: dict[str, str] | None,
     ) -> None:
         self._platforms = [rattler.Subdir(platform), rattler.Subdir("noarch")]
         self._index = index
@@ -62,7 +62,7 @@ class Solver:
             for build in preferred
             if build.name not in taken
         ]
-        self._system = _oldest_system(platform) if portable else rattler.VirtualPackage.detect()
+        self._system = _virtual_packages(system) if system else rattler.VirtualPackage.detect()
         self._gateway = self._connect()
 
     async def choose(
@@ -90,36 +90,65 @@ class Solver:
         return {"builds": await self._solve(specs, constraints), "gaps": gaps}
 
     async def _solve(self, specs: list[str], constraints: list[str]) -> list[Build]:
-        for failures in range(download.ATTEMPTS):
-            try:
-                records = await rattler.solve(
-                    [channel_url()],
-                    specs,
-                    gateway=self._gateway,
-                    platforms=self._platforms,
-                    pinned_packages=self._fixed,
-                    locked_packages=self._preferred,
-                    virtual_packages=self._system,
-                    constraints=constraints,
-                )
-                break
-            except GatewayError as error:
-                if failures == download.ATTEMPTS - 1 or channel_url().startswith("file:"):
-                    where = download.without_password(channel_url())
-                    cause = str(error).replace(channel_url(), where)
-                    raise download.DownloadError(f"Cannot read {where}: {cause}") from None
-                await asyncio.sleep(download.pause_seconds(failures))
-                self._gateway = self._connect()
-        return closure(map(self._build_of, records), specs)
+        def attempt() -> Coroutine[Any, Any, Any]:
+            return rattler.solve(
+                [channel_url()],
+                specs,
+                gateway=self._gateway,
+                platforms=self._platforms,
+                pinned_packages=self._fixed,
+                locked_packages=self._preferred,
+                virtual_packages=self._system,
+                # Packages' own dependencies are not always in the strict form.
+                constraints=[rattler.MatchSpec(spec, strict=False) for spec in constraints],
+            )
+
+        return closure(map(self._build_of, await self._keep_trying(attempt)), specs)
 
     async def _versions(self, name: str) -> list[str]:
-        found = await self._gateway.query([channel_url()], self._platforms, [name], recursive=False)
+        found = await self._keep_trying(
+            lambda: self._gateway.query([channel_url()], self._platforms, [name], recursive=False)
+        )
         records = sorted((record for part in found for record in part), key=lambda r: r.version)
         return list(dict.fromkeys(str(record.version) for record in records))
 
+    async def _keep_trying(self, attempt: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+        for failures in range(download.ATTEMPTS):
+            if failures:
+                await asyncio.sleep(download.pause_seconds(failures - 1))
+                self._gateway = self._connect()
+            try:
+                return await self._unless_stalled(asyncio.create_task(attempt()))
+            except (GatewayError, TimeoutError) as error:
+                cause = str(error)
+            if channel_url().startswith("file:"):
+                break
+        where = download.without_password(channel_url())
+        raise download.DownloadError(
+            f"Cannot read the list of packages at {where}: {cause.replace(channel_url(), where)}. "
+            "Check the network, HTTPS_PROXY, SSL_CERT_FILE and PYRBRIDGE_CHANNEL."
+        )
+
+    async def _unless_stalled(self, task: "asyncio.Task[Any]") -> Any:
+        """py-rattler's own timeout would also end a download that is only slow."""
+        while True:
+            size, work = self._index_size(), time.process_time()
+            if (await asyncio.wait([task], timeout=download.stall_seconds()))[0]:
+                return task.result()
+            is_solving = time.process_time() - work > 0.05 * download.stall_seconds()
+            if self._index_size() == size and not is_solving:
+                task.cancel()
+                raise TimeoutError("the connection stalled")
+
+    def _index_size(self) -> int:
+        size = 0
+        for file in self._index.rglob("*"):
+            with contextlib.suppress(OSError):  # a temporary file that has just been renamed
+                size += file.stat().st_size
+        return size
+
     def _connect(self) -> rattler.Gateway:
-        client = rattler.Client([RetryMiddleware(1)], timeout=max(1, int(download.stall_seconds())))
-        return rattler.Gateway(cache_dir=self._index, client=client)
+        return rattler.Gateway(cache_dir=self._index, client=rattler.Client())
 
     def _build_of(self, record: Any) -> Build:
         file = f"{record.subdir}/{record.file_name}"
@@ -135,10 +164,10 @@ class Solver:
         return Build(file, record.sha256.hex(), record.size, tuple(depends))
 
 
-def _oldest_system(platform: str) -> list[rattler.GenericVirtualPackage]:
+def _virtual_packages(system: dict[str, str]) -> list[rattler.GenericVirtualPackage]:
     return [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in _OLDEST[platform.split("-")[0]].items()
+        for name, version in system.items()
     ]

@@ -16,12 +16,17 @@ from filelock import FileLock, Timeout
 from pyrbridge.errors import RUnavailableError
 from pyrbridge.r.runtime import builds
 from pyrbridge.r.runtime.builds import Build
+from pyrbridge.r.runtime.manifest import write_manifest
 from pyrbridge.running.job import raise_if_cancelled
 from pyrbridge.running.progress import Progress
 
 
 class FetchError(RUnavailableError):
     """The message is the bare cause. Callers add what could not be done, and the cure."""
+
+
+class UnreachableError(FetchError):
+    """The cause lies with the network or the server."""
 
 
 def solve(
@@ -33,9 +38,9 @@ def solve(
     constraints: Iterable[str] = (),
     fixed: Iterable[Build] = (),
     preferred: Iterable[Build] = (),
-    portable: bool = False,
+    system: dict[str, str] | None = None,
 ) -> tuple[list[Build], dict[str, list[str]]]:
-    """The builds and gaps of `Solver.choose`. A `portable` choice runs on older systems too."""
+    """The builds and gaps of `Solver.choose`. `system` stands in for this machine."""
     answer = _ask(
         "solve",
         platform=platform,
@@ -45,7 +50,7 @@ def solve(
         constraints=list(constraints),
         fixed=builds.to_json(fixed),
         preferred=builds.to_json(preferred),
-        portable=portable,
+        system=system,
     )
     return builds.from_json(answer["builds"]), answer["gaps"]
 
@@ -55,6 +60,8 @@ def unpack(
 ) -> None:
     """Download and install `listed` inside `building(prefix)`."""
     megabytes = sum(build.size for build in listed) / 1e6
+    subdirs = {build.file.split("/")[0] for build in listed} - {"noarch"}
+    platform = subdirs.pop() if subdirs else builds.current_platform()
     _ask(
         "unpack",
         Progress(f"Fetching {title} ({megabytes:.0f} MB, once)", 1.0, progress, ""),
@@ -62,7 +69,7 @@ def unpack(
         downloads=str(_beside(prefix, "downloads")),
         staging=str(staging),
         prefix=str(prefix),
-        platform=builds.current_platform(),
+        platform=platform,
     )
 
 
@@ -72,22 +79,29 @@ def first_found(urls: list[str], target: Path, sha256: str | None = None) -> str
 
 
 @contextlib.contextmanager
-def building(folder: Path) -> Iterator[Path | None]:
-    """A place in which to build `folder`, which is then whole or absent; None if it is there."""
+def building(folder: Path, again: bool = False) -> Iterator[Path | None]:
+    """A place in which to build `folder`, which is then whole or absent.
+
+    It is None if the folder is there, unless that is to be built `again`.
+    """
     with locked(folder):
-        if folder.exists():
+        if folder.exists() and not again:
             yield None
             return
-        for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
-            shutil.rmtree(abandoned, ignore_errors=True)
+        _remove_partial(folder)
         # The process number keeps out the child of a host that was killed a moment ago.
         staging = _beside(folder, f"{os.getpid()}.partial")
         staging.mkdir()
         try:
             yield staging
+            write_manifest(staging)
+            if folder.exists():
+                folder.rename(_beside(folder, "old.partial"))
             staging.rename(folder)
+        except OSError as error:
+            raise FetchError(f"Cannot write {folder}: {error}") from None
         finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            _remove_partial(folder)
         # Kept until now so that a fetch that is cut off resumes.
         shutil.rmtree(_beside(folder, "downloads"), ignore_errors=True)
 
@@ -111,6 +125,11 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _remove_partial(folder: Path) -> None:
+    for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
+        shutil.rmtree(abandoned, ignore_errors=True)
 
 
 def _beside(folder: Path, suffix: str) -> Path:
@@ -147,4 +166,5 @@ def _ask(task: str, bar: Progress | None = None, **arguments: Any) -> Any:
                 bar.close()
         errors.seek(0)
         cause = reply["error"] if reply else errors.read().decode(errors="replace")[-600:]
-    raise FetchError(cause.strip() or "the process that fetches was killed")
+    kind = UnreachableError if reply and reply["network"] else FetchError
+    raise kind(cause.strip() or "the process that fetches was killed")

@@ -1,44 +1,49 @@
-"""`pyrbridge r install`, on tiny packages that the tests write."""
+"""`pyrbridge r install` in a real R, on tiny packages that the tests write."""
 
 import shutil
 import socket
-from pathlib import Path
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import pyrbridge as pr
 from pyrbridge.cli import main
 from pyrbridge.datasets.bodyfat import bodyfat_table
-from pyrbridge.r.packages import packaged_data
+from pyrbridge.r.packages import installation, packaged_data
+from pyrbridge.r.runtime.layers import publish
 from pyrbridge.r.runtime.locate import current_runtime
 from pyrbridge.r.transport.bridge import stop_workers
+from tests.r.runtime.channels import Channel, add_to_repository, archive, serve, write_package
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """A cache with the usual R in it and nothing else."""
+    """A cache with the usual R and its layers, nothing named, and an empty conda channel."""
     monkeypatch.setenv("PYRBRIDGE_R_PYTHON", "managed")
-    usual = current_runtime()
-    usual.install()
-    home = tmp_path / "my cachè"
-    home.mkdir()
-    (home / usual.prefix.name).symlink_to(usual.prefix)
+    installation.install_engines()
+    usual, home = current_runtime(), tmp_path / "my cachè"
+    (home / "layers").mkdir(parents=True)
+    for folder in (usual.prefix, *usual.layers()):
+        (home / folder.relative_to(usual.home)).symlink_to(folder)
     monkeypatch.setenv("PYRBRIDGE_HOME", str(home))
+    monkeypatch.setenv("PYRBRIDGE_CHANNEL", str(Channel(tmp_path / "channel").folder))
+    monkeypatch.setenv("PYRBRIDGE_CRAN", str(tmp_path / "a repository"))
+    publish(current_runtime().stack, tuple(layer.name for layer in usual.layers()), {})
     yield home
     stop_workers()
 
 
-def write_package(parent, name="tiny", version="1.0", code="answer <- function() 42"):
-    folder = parent / name
-    (folder / "R").mkdir(parents=True, exist_ok=True)
-    (folder / "DESCRIPTION").write_text(f"Package: {name}\nVersion: {version}\n")
-    (folder / "NAMESPACE").write_text("export(answer)\n")
-    (folder / "R" / "answer.R").write_text(f"{code}\n")
+@pytest.fixture
+def repository(tmp_path):
+    """`top` 2.0 needs `tiny`. `top` 1.0-1 is in the archive."""
+    folder = tmp_path / "a repository"
+    add_to_repository(folder, write_package(tmp_path))
+    add_to_repository(folder, write_package(tmp_path, "top", "1.0-1"), archived=True)
+    code, needs = "answer <- function() tiny::answer() + 1", "R (>= 4.0), stats,\n  tiny (>= 0.9)"
+    add_to_repository(folder, write_package(tmp_path, "top", "2.0", code, Depends=needs))
     return folder
-
-
-def archive(folder, target):
-    return Path(shutil.make_archive(target, "gztar", folder.parent, folder.name))
 
 
 def test_from_a_folder_then_a_newer_archive(tmp_path, capsys):
@@ -50,16 +55,59 @@ def test_from_a_folder_then_a_newer_archive(tmp_path, capsys):
     assert capsys.readouterr().out == "Installed tiny 1.0.\nInstalled tiny 2.0.\n"
 
 
-def test_from_a_repository_after_an_installation_was_cut_off(tmp_path, home, monkeypatch, capsys):
-    contrib = tmp_path / "a repository" / "src" / "contrib"
-    contrib.mkdir(parents=True)
-    archive(write_package(tmp_path), contrib / "tiny_1.0")
-    (contrib / "PACKAGES").write_text("Package: tiny\nVersion: 1.0\n")
-    assert main(["r", "install", "other", "--source", str(contrib.parents[1])]) != 0
-    assert "not available" in capsys.readouterr().err
-    (next((home / "library").glob("[0-9]*")) / "00LOCK-tiny").mkdir()
-    monkeypatch.setenv("PYRBRIDGE_CRAN", f"file://{contrib.parents[1]}")
-    assert main(["r", "install", "tiny"]) == 0
+def test_a_live_session_keeps_its_state_and_sees_what_another_process_installs(repository):
+    pr.r.call("options", kept=7)
+    command = [sys.executable, "-m", "pyrbridge", "r", "install", "top", "--source", repository]
+    subprocess.run(command, check=True)
+    assert (pr.r.call("top::answer"), pr.r.call("getOption", "kept")) == (43, 7)
+    data = {"x": [1.0, 2, 3, 4, 5, 6], "y": [1.1, 2.3, 2.9, 4.2, 4.8, 6.1]}
+    versions = pr.stepwise("y ~ x", data, engine="r").provenance.versions
+    assert (versions["top"], versions["tiny"]) == ("2.0", "1.0")
+
+
+def test_an_older_version_comes_from_the_archive_of_a_mirror(repository, monkeypatch):
+    with serve(repository, {"PACKAGES": [503], "top_": [429]}) as mirror:
+        monkeypatch.setenv("PYRBRIDGE_CRAN", mirror.url)
+        assert pr.r.install("top==1.0.1") == {"top": "1.0-1"}
+        with pytest.raises(pr.RUnavailableError, match=r"(?s)no build of top==3.*has top 2\.0"):
+            pr.r.install("top==3")
+
+
+def test_one_failure_leaves_r_as_it_was(repository, tmp_path):
+    broken = write_package(tmp_path, "broken", code="answer <- function(", Imports="tiny")
+    add_to_repository(repository, broken)
+    before = current_runtime().layers()
+    with pytest.raises(pr.RUnavailableError, match=r"(?s)R is as it was.*unexpected end of input"):
+        pr.r.install("MASS", "broken")
+    assert current_runtime().layers() == before
+    assert pr.r.call("system.file", package="tiny") == ""
+
+
+def test_installations_at_the_same_time_all_succeed(tmp_path):
+    folders = [write_package(tmp_path, name) for name in ("one", "two")]
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda folder: pr.r.install(source=folder), [*folders, folders[0]]))
+    assert [pr.r.call(f"{name}::answer") for name in ("one", "two")] == [42, 42]
+
+
+def test_a_project_locks_sources_by_their_hash(repository, tmp_path, monkeypatch):
+    own = write_package(tmp_path / "project", "own", Imports="tiny")
+    (own.parent / "pyproject.toml").write_text('[tool.pyrbridge]\nsources = ["own"]\n')
+    monkeypatch.chdir(own.parent)
+    assert main(["r", "lock"]) == 0
+    published = repository / "src" / "contrib" / "tiny_1.0.tar.gz"
+    original = published.read_bytes()
+    published.write_bytes(original + b"\0")
+    with pytest.raises(pr.RUnavailableError, match=r"locked tiny==1\.0.*SHA-256"):
+        pr.r.call("own::answer")
+    published.write_bytes(original)
+    assert pr.r.call("own::answer") == 42
+    assert pr.r.call("system.file", package="kernlab") == ""
+
+
+def test_what_the_first_release_installed_is_still_found(tmp_path, home):
+    pr.r.install(source=write_package(tmp_path))
+    shutil.move(current_runtime().layers()[0] / "lib/R/library", home / "library" / "4.5")
     assert pr.r.call("tiny::answer") == 42
 
 
@@ -76,6 +124,7 @@ def test_failures_say_why(tmp_path, monkeypatch, capsys):
     assert "Files go in --source" in failure(broken)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PYRBRIDGE_STALL_SECONDS", "0.1")
         monkeypatch.setenv("PYRBRIDGE_CRAN", f"http://127.0.0.1:{closed.getsockname()[1]}")
         assert "--source PATH" in failure("mfp")
 
