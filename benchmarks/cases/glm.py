@@ -17,6 +17,8 @@ def against(name: str, data: pd.DataFrame, link: str, targets: dict[str, float])
     def search() -> list[str]:
         return pr.stepwise("y ~ .", data, link=link, criterion="bic").steps
 
+    if "fastglm" in targets:
+        pr.r.install("fastglm")
     steps, ours = search(), seconds(search, repeats=20, budget=3)
     for peer, target in targets.items():
         runs = [

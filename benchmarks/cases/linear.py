@@ -14,6 +14,7 @@ from pyrbridge.r.transport.bridge import run_script
 
 def peer_seconds(peer: str, data: pd.DataFrame, replicates: int, tolerance: float) -> float:
     """The peer's time for 500 replicates, from a run of `replicates` checked against ours."""
+    pr.r.install("leaps")
     ours = pr.frequentist_pip("y ~ .", data, replicates=replicates, seed=1)
     splits = [rows + 1 for rows in ours.splits]
     found = run_script(PEERS / f"{peer}.R", "replicate_loop", data=data, splits=splits)

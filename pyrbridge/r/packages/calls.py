@@ -48,17 +48,13 @@ def data(name: str, package: str = "datasets") -> Any:
 
 
 def versions(*packages: str) -> dict[str, str]:
-    """The versions of R, rpy2 and `packages`: by default, those of pyrbridge's that R has."""
+    """The versions of R, rpy2 and `packages`: by default, pyrbridge's and those you installed."""
     if packages:
-        return r_versions(*packages)
-    return {name: version for name, version in installed_versions().items() if version}
-
-
-def installed_versions() -> dict[str, str | None]:
-    """The versions of R, rpy2 and each package that pyrbridge uses, or None where it is absent."""
-    packages = [*r_deps.needed_packages(), "mfp"]
-    found = run_script("installation", "package_versions", packages=packages)
-    return dict(zip(("R", "rpy2", *packages), found, strict=True))
+        found = r_versions(*packages)
+        return {name: found[name] for name in ("R", "rpy2", *packages)}
+    ours = [*r_deps.needed_packages(), "mfp"]
+    present = run_script("installation", "package_versions", packages=ours)[2:]
+    return r_versions() | {name: v for name, v in zip(ours, present, strict=True) if v}
 
 
 def call_source(source: str, /, *arguments: Any, **named: Any) -> Any:

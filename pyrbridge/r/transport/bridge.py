@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pyrbridge.errors import RError, RUnavailableError, RWarning, warn
-from pyrbridge.r.runtime.first_need import provide
+from pyrbridge.r.runtime.first_need import provide, warn_if_out_of_bounds
+from pyrbridge.r.runtime.inventory import named_versions
 from pyrbridge.r.runtime.layers import stack_number
 from pyrbridge.r.runtime.locate import Runtime, current_runtime
 from pyrbridge.r.transport import wire
@@ -58,7 +59,7 @@ def evaluate(
 
 
 def r_versions(*packages: str) -> dict[str, str]:
-    """The versions of R, rpy2 and `packages`."""
+    """The versions of R, rpy2, `packages` and all that the user has installed."""
     runtime = current_runtime()
     return dict(_versions(runtime, packages, stack_number(runtime.stack)))
 
@@ -78,7 +79,8 @@ def _versions(runtime: Runtime, packages: tuple[str, ...], stack: int) -> dict[s
     for package, version in versions.items():
         if version is None:
             raise RUnavailableError(_absent(package, runtime))
-    return versions
+        warn_if_out_of_bounds(package, version)
+    return versions | named_versions(runtime)
 
 
 def _absent(package: str, runtime: Runtime) -> str:

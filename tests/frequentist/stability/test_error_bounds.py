@@ -13,6 +13,11 @@ THREE_DIGITS = 5e-3  # stabs rounds its bounds
 ASSUMPTIONS = ["none", "unimodal", "r-concave"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def stabs():
+    pr.r.install("stabs")
+
+
 def in_both(p, assumption, pairs=50, q=None, cutoff=None, pfer=None):
     given = {"p": p, "q": q, "cutoff": cutoff, "pfer": pfer, "pairs": pairs}
     ours = pr.stability_parameters(**given, assumption=assumption)

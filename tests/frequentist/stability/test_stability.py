@@ -30,6 +30,7 @@ def screen(x, y, q):
     ids=["forward", "python", "r"],
 )
 def test_frequencies_are_those_of_stabs_on_the_same_folds(fat, method, fitfun):
+    pr.r.install("stabs")
     x, y = fat.drop(columns="brozek"), fat["brozek"]
     generator = np.random.default_rng(0)
     halves = [generator.permutation(len(x))[: len(x) // 2] for _ in range(10)]
