@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNEL_TESTS := tests/glm tests/frequentist/test_stepwise_parity.py tests/frequentist/test_evaluate.py \
 	tests/bayesian/engines tests/fitthefit/trees tests/awkward/test_predictors.py
 
-.PHONY: demo test test-slow test-bounds lint validate bench
+.PHONY: demo test test-slow test-bounds lint validate bench accuracy
 
 demo: .venv/installed
 	$(BIN)/pyrbridge validate bodyfat
@@ -33,6 +33,9 @@ validate: .venv/installed
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(CASES)
+
+accuracy: .venv/installed-dev
+	$(BIN)/python -m benchmarks.accuracy
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -156,7 +156,7 @@ class FitTheFitSelector(_ColumnSelector):
 
     def __init__(
         self,
-        fitter: Any = "dbarts",
+        fitter: Any = None,
         *,
         price: Any = None,
         tolerance: float | None = None,

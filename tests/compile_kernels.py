@@ -11,4 +11,5 @@ for y in (x[:, 0] + x[:, 3], x[:, 0] + x[:, 3] > 0):
     for search in ("enumerate", "mcmc"):
         pr.bayesian_pip(x[:, :3], y, engine="native", search=search)
 pr.bart(x, x[:, 0], x, ndpost=4, nskip=0)
-pr.search_subsets(x, x[:, 0], engine="native")
+pr.search_subsets(x, x[:, 0], approximator="big_tree")
+pr.fit_the_fit(x[:, :3], x[:, 0] + x[:, 3], future=x[:20, :3])

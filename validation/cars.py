@@ -69,7 +69,9 @@ def run(
 
     running: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "progress": progress}
     for fitter in fitters:
-        fit = fit_the_fit(x, data["price"], fitter=fitter, max_size=1, engine="native", **running)
+        fit = fit_the_fit(
+            x, data["price"], fitter=fitter, max_size=1, approximator="big_tree", **running
+        )
         for engine, direction in product(engines, _SEARCHES):
             method = {"engine": engine, "score": "in_sample", "min_leaf": min_leaf, **running}
             source = f"Cars ({fit.fitter}, {engine} trees)"

@@ -67,7 +67,7 @@ def run(
             future=x,
             draws=draws,
             max_size=1,
-            engine="native",
+            approximator="big_tree",
             **running,
         )
         for engine in engines:

@@ -28,7 +28,7 @@ _SPLITS = ("replicates", "train_size", "splits", "groups")
 _PRIORS = ("factors", "marginality", "g", "model_prior", "prior_size")
 _SAMPLING = ("search", "draws", "target_se", "sampler", "top_models")
 _BART = ("fitter", "draws", "chains", "burn_in", "fitter_options")
-_SUBSETS = ("future", "direction", "score", "max_size", "folds", "min_leaf")
+_SUBSETS = ("future", "direction", "max_size", "approximator", "score", "folds", "min_leaf")
 _TREE_PRIOR = ("ntree", "sparse", "k", "base", "power", "min_leaf", "numcut")
 _CHAINS = ("nchain", "nskip", "ndpost", "keepevery")
 _PARTS = ("frequentist", "bayesian", "fit_the_fit")
@@ -62,7 +62,7 @@ COMMANDS = {
     "fit-the-fit": Command(
         "pyrbridge.fitthefit.fit_the_fit:fit_the_fit",
         "the subsets that best recover a BART fit",
-        ("family", *_BART, *_SUBSETS, *_RUNNING),
+        ("family", "weights", *_BART, *_SUBSETS, *_RUNNING),
         choice=("price", "tolerance", "probability", "metric"),
     ),
     "bart": Command(

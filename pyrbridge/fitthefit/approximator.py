@@ -1,6 +1,7 @@
 """What the search, the distances and the choice need of a model that approximates the fit."""
 
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from pyrbridge.arrays import Floats
@@ -9,14 +10,30 @@ from pyrbridge.options import Engine
 from pyrbridge.running.execution import Executor
 
 
+@dataclass(frozen=True)
+class Shortlist:
+    """All terms, the most promising first. Forward and backward searches rank the `leading` ones
+    above the `others`. Without a screen, all terms lead and `screened` is false."""
+
+    leading: Subset
+    others: Subset = ()
+    screened: bool = True
+
+
 class Approximator(Protocol):
     """Approximates one fit from any subset of the terms."""
+
+    def shortlist(self) -> Shortlist:
+        """The terms as it would have them searched, judging by the fit alone."""
 
     def scores(self, subsets: list[Subset]) -> Floats:
         """The share of the fit's variance that each subset recovers. The search ranks by it."""
 
     def fits(self, subsets: list[Subset]) -> Floats:
-        """Each subset's approximation, [subsets, rows]. Distances and prices judge these."""
+        """Each subset's approximation, [subsets, rows]."""
+
+    def path_fits(self, path: list[Subset], shortlist: Shortlist) -> Floats:
+        """The approximations of the best subset of each size, as distances should judge them."""
 
     def tie_margin(self, scores: Floats) -> Floats:
         """For each score, how close another must be for randomness to decide between them."""
@@ -30,6 +47,14 @@ class Approximator(Protocol):
 
 class ApproximatorSettings(Protocol):
     """An approximator's checked options. Results keep them, so they must be `Storable`."""
+
+    @property
+    def name(self) -> str:
+        """As the `approximator` argument spells it."""
+
+    @property
+    def noun(self) -> str:
+        """As a sentence names it, such as "a big tree"."""
 
     @property
     def score(self) -> str:

@@ -32,7 +32,7 @@ def check_metric(metric: Metric | None, fit: FullFit, binary: bool) -> Metric:
     if not allowed:
         raise InputError(
             "Distances need posterior draws, and a scikit-learn fitter has none. "
-            'Use fitter="dbarts", or choose by price.'
+            'Use fitter="native", or choose by price.'
         )
     metric = allowed[0] if metric is None else check_choice("metric", metric, Metric)
     if metric not in allowed:

@@ -18,13 +18,16 @@ class FullFit(Storable, tag="fitthefit.full_fit"):
     deviations: np.ndarray | None = None  # float32 [draws, rows]
     sigma: Floats | None = None  # [draws]
     diagnostics: pd.DataFrame | None = None
+    inclusion: Floats | None = None  # [chains, terms]: the share of draws that split on the term
 
     @classmethod
-    def from_draws(cls, draws: Floats, sigma: Floats | None) -> "FullFit":
+    def from_draws(
+        cls, draws: Floats, sigma: Floats | None, inclusion: Floats | None = None
+    ) -> "FullFit":
         """From draws of the expected response, [draws, rows]."""
         mean = draws.mean(axis=0)
         deviations = np.subtract(draws, mean, out=np.empty(draws.shape, np.float32))
-        return cls(mean, deviations, sigma)
+        return cls(mean, deviations, sigma, None, inclusion)
 
 
 def pool_chains(chains: list[FullFit]) -> FullFit:
@@ -32,10 +35,12 @@ def pool_chains(chains: list[FullFit]) -> FullFit:
     count, mean = len(chains), np.mean([chain.mean for chain in chains], axis=0)
     sigmas = [chain.sigma for chain in chains if chain.sigma is not None]
     sigma = np.concatenate(sigmas) if sigmas else None
+    shares = [chain.inclusion for chain in chains if chain.inclusion is not None]
+    inclusion = np.concatenate(shares) if shares else None
     draws = sum(len(chain.deviations) for chain in chains if chain.deviations is not None)
     deviations = np.empty((draws, len(mean)), np.float32)
     for block in np.split(deviations, count):
         chain = chains.pop(0)
         assert chain.deviations is not None
         np.add(chain.deviations, (chain.mean - mean).astype(np.float32), out=block)
-    return FullFit(mean, deviations, sigma, diagnose(deviations, sigma, count))
+    return FullFit(mean, deviations, sigma, diagnose(deviations, sigma, count), inclusion)

@@ -18,14 +18,16 @@ PRACTICAL_SHARE = 0.005
 _PARAMETERS_IN_A_TERM = 1.5  # with 1, pure noise often keeps a term
 
 
-def default_price(fit: FullFit, binary: bool, training_rows: int, least_loss: float) -> float:
+def default_price(
+    fit: FullFit, binary: bool, training_rows: int, precision: float, least_loss: float
+) -> float:
     """A term must recover a practical share of the fit's variance; more than the noise that
     fitting it absorbs, which as in BIC is `log(n) / n` of the error variance a parameter; and
-    more than the sampling error of the losses that are compared."""
+    more than the sampling error of the losses that are compared. `precision` is the mean weight."""
     if binary:
         noise = float(np.mean(fit.mean * (1 - fit.mean)))
     else:
-        noise = 0.0 if fit.sigma is None else float(np.mean(fit.sigma**2))
+        noise = 0.0 if fit.sigma is None else float(np.mean(fit.sigma**2)) / precision
     absorbed = _PARAMETERS_IN_A_TERM * noise * math.log(training_rows) / training_rows
     sampling_error = least_loss / math.sqrt(len(fit.mean))
     return float(max(PRACTICAL_SHARE * fit.mean.var(), absorbed, sampling_error))

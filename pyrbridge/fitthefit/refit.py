@@ -9,6 +9,7 @@ from pyrbridge.arrays import Floats
 from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Subset, predictors_of
+from pyrbridge.fitthefit.bart.sampler import row_weights
 from pyrbridge.fitthefit.distances import away_from_certainty
 from pyrbridge.fitthefit.fitters.protocol import Fitter, Training, chain_seeds, response_less_offset
 from pyrbridge.running.execution import Executor
@@ -48,13 +49,14 @@ def refit_subsets(
 def errors_on(test: Design, predictions: Floats) -> pd.DataFrame:
     """RMSE, mean absolute error and deviance of each row of `predictions`."""
     y = response_less_offset(test)
+    given = row_weights(test)
+    weights = np.ones(len(y)) if given is None else given
     if test.distribution.is_binomial:  # each trial is an outcome of 0 or 1
-        trials = np.ones(len(y)) if test.trials is None else test.trials
-        p, successes, failures = away_from_certainty(predictions), y * trials, (1 - y) * trials
-        squared = ((1 - p) ** 2 @ successes + p**2 @ failures) / trials.sum()
-        absolute = ((1 - p) @ successes + p @ failures) / trials.sum()
+        p, successes, failures = away_from_certainty(predictions), y * weights, (1 - y) * weights
+        squared = ((1 - p) ** 2 @ successes + p**2 @ failures) / weights.sum()
+        absolute = ((1 - p) @ successes + p @ failures) / weights.sum()
         deviance = -2 * (np.log(p) @ successes + np.log1p(-p) @ failures)
     else:
-        squared = ((predictions - y) ** 2).mean(axis=1)
-        absolute, deviance = np.abs(predictions - y).mean(axis=1), squared * len(y)
+        deviance = (predictions - y) ** 2 @ weights
+        squared, absolute = deviance / weights.sum(), abs(predictions - y) @ weights / weights.sum()
     return pd.DataFrame({"rmse": np.sqrt(squared), "absolute": absolute, "deviance": deviance})

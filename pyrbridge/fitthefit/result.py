@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.predictors import Predictors, Subset, predictors_of
 from pyrbridge.errors import FitWarning, InputError, warn
+from pyrbridge.fitthefit import explanation
+from pyrbridge.fitthefit.bart.sampler import row_weights
 from pyrbridge.fitthefit.distances import Metric, available_metrics, check_metric, distance_draws
+from pyrbridge.fitthefit.evidence.weigh import Evidence
 from pyrbridge.fitthefit.fitters.names import find_fitter
 from pyrbridge.fitthefit.fitters.protocol import SamplerSettings
 from pyrbridge.fitthefit.posterior import FullFit
@@ -29,12 +33,13 @@ from pyrbridge.storage.archive import PathLike
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
     """`fits` holds each subset's approximation of the full fit: a row for each future row, and a
-    column for each size. They are held-out trees' until `refit` replaces them."""
+    column for each size. They are the approximator's until `refit` replaces them."""
 
     fitter: str
     sampler: SamplerSettings  # what `refit` runs by default
     future: CodedRows | None
     full: FullFit
+    evidence: Evidence | None  # without it, the default choice is by price
     fits: pd.DataFrame
     refitted: bool = False
     test_error: pd.DataFrame | None = None
@@ -63,6 +68,28 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         return self.full.diagnostics
 
     @property
+    def inclusion_by_chain(self) -> pd.DataFrame | None:
+        """For each term (rows), the share of each chain's draws in which a tree splits on it."""
+        if self.full.inclusion is None:
+            return None
+        table = pd.DataFrame(self.full.inclusion.T, index=pd.Index(self.terms, name="term"))
+        return table.rename_axis(columns="chain")
+
+    @property
+    def inclusion(self) -> pd.Series | None:
+        """Each term's posterior inclusion in the native BART, over all chains."""
+        by_chain = self.inclusion_by_chain
+        return None if by_chain is None else by_chain.mean(axis=1).rename("inclusion")
+
+    @property
+    def support(self) -> pd.Series | None:
+        """The probability that the response depends on each term, given the other chosen ones."""
+        if self.evidence is None:
+            return None
+        index = pd.Index(self.terms, name="term")
+        return pd.Series(expit(self.evidence.log_odds), index, name="support")
+
+    @property
     def metrics(self) -> tuple[Metric, ...]:
         """What `distances` can measure here. The first is its default."""
         return available_metrics(self.full, self.binary)
@@ -75,10 +102,11 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
 
     @property
     def default_price(self) -> float:
-        """The price of a term when `choose` is given none."""
-        trials = self.design.trials
-        rows = len(self.design.rows) if trials is None else int(trials.sum())
-        return default_price(self.full, self.binary, rows, self.loss.min())
+        """The price at which `choose` decides by default if there is no `support`."""
+        weights = row_weights(self.design)
+        rows = len(self.design.rows) if weights is None or not self.binary else int(weights.sum())
+        precision = 1.0 if weights is None else float(weights.mean())
+        return default_price(self.full, self.binary, max(rows, 2), precision, self.loss.min())
 
     def search_target(self) -> tuple[Predictors, Floats]:
         return predictors_of(self.future or self.design), self.full.mean
@@ -107,7 +135,10 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         metric: Metric | None = None,
         difference: bool = True,
     ) -> list[str]:
-        """The terms to keep, by `price` or by `tolerance`. With neither, by `default_price`.
+        """The terms to keep, by `price` or by `tolerance`.
+
+        With neither, those whose `support` is above a half. After the big tree, or from your own
+        draws, there is no such measure, and the choice is by `default_price`.
 
         price: minimise `loss` plus this for each term. It is in squared units of the response,
             and is one number or a mapping from each term to its own.
@@ -117,6 +148,8 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         if tolerance is None:
             if metric is not None:
                 raise InputError("metric is the scale of a tolerance. Give tolerance too.")
+            if price is None and self.evidence is not None:
+                return self._by_evidence(self.evidence)
             return self._by_price(self.default_price if price is None else price)
         if price is not None:
             raise InputError("Give price or tolerance, not both.")
@@ -124,7 +157,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         probability = check_number("probability", probability, high=1.0, closed=True)
         within = (self.distances(metric, difference=difference) <= tolerance).mean()
         size = min(within.index[within >= probability], default=len(self.terms))
-        if size == len(self.terms) > 1 and not self.refitted:
+        if size == len(self.terms) > 1 and self._distances_overstated:
             warn(
                 "No smaller subset's trees come within the tolerance, so all terms are kept. "
                 "Their own error counts against them: .refit() may find one that does.",
@@ -133,12 +166,21 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         return self._terms_at(size)
 
     def chosen_terms(self) -> list[str]:
-        """The terms that `choose` keeps at the default price."""
+        """The terms that `choose` keeps by default."""
         return self.choose()
 
-    def inclusion_probabilities(self) -> None:
-        """Fit-the-fit ranks subsets, and gives no probability to a single term."""
-        return None
+    def inclusion_probabilities(self) -> pd.Series | None:
+        """Each term's `support`, on which the default choice rests."""
+        return self.support
+
+    @property
+    def _distances_overstated(self) -> bool:
+        return self.approximator.name == "big_tree" and not self.refitted
+
+    def _by_evidence(self, evidence: Evidence) -> list[str]:
+        chosen = [self.terms[term] for term in evidence.chosen]
+        on_path = self._terms_at(min(len(chosen), len(self.path)))
+        return on_path if len(chosen) > len(self.path) or set(on_path) == set(chosen) else chosen
 
     def _terms_at(self, size: int) -> list[str]:
         if size in self.path.index:
@@ -179,7 +221,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         test: rows with their response, as a frame or `(X, y)`. They give `test_error`, which
             includes the model of all terms.
         sizes: the sizes to refit; by default, the whole path.
-        fitter: "dbarts", "BART" or a scikit-learn estimator; by default, BART as in step 1.
+        fitter: a name or a scikit-learn estimator; by default, BART as in step 1.
         seed: by default, this result's.
         """
         given = test if isinstance(test, tuple) else (test,)
@@ -229,10 +271,21 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
         return wanted
 
     def headline(self) -> str:
-        return f"Fit-the-fit for {self.design.response} by {self.fitter}: {self._search_line()}"
+        fitter = "native BART" if self.fitter == "native" else self.fitter
+        return f"Fit-the-fit for {self.design.response} by {fitter}: {self._search_line()}"
 
     def captioned_tables(self) -> list[Table]:
-        tables = super().captioned_tables()
+        (path,) = super().captioned_tables()
+        measures = [measure for measure in (self.inclusion, self.support) if measure is not None]
+        tables = [path]
+        if measures:
+            by_term, meaning = pd.concat(measures, axis=1), explanation.MEANINGS
+            caption = " ".join(meaning[name] for name in by_term)
+            if self.direction == "all":
+                tables.append(Table("terms", "Each term", by_term, caption))
+            else:
+                frame = path.frame.join(by_term, on="adds")
+                tables = [replace(path, frame=frame, caption=f"{path.caption} {caption}")]
         if self.metrics:
             quantiles = self.distances(difference=True).quantile([0.05, 0.5, 0.95]).T
             quantiles = quantiles.set_axis(["5%", "median", "95%"], axis="columns")
@@ -250,17 +303,49 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             tables.append(convergence_table(self.diagnostics))
         return tables
 
+    def _recovers_little(self) -> bool:
+        """Where no term is supported and the fit is faint beside the noise, there is no choice to
+        doubt."""
+        evidence = self.evidence
+        if evidence and not evidence.chosen and self.full.mean.var() < evidence.error_variance / 2:
+            return False
+        return super()._recovers_little()
+
     def caveats(self) -> list[str]:
-        caveats = []
-        if self.metrics and not self.refitted:
+        caveats, by_chain = [], self.inclusion_by_chain
+        if self.evidence is not None:
+            if (count := len(self.evidence.chosen)) > len(self.path):
+                caveats.append(
+                    f"The data support {count} terms, and max_size cuts the choice short."
+                )
+            caveats += explanation.close_calls(self.evidence, self.terms)
+        if by_chain is not None:
+            caveats += explanation.doubts_of_chains(by_chain, self.choose())
+        if self.metrics and self._distances_overstated:
             caveats.append("Distances include the trees' own error, which .refit() removes.")
-        if self.diagnostics is not None:
+        # With few trees, f mixes slowly however long the run, and the choice does not rest on it.
+        if self.diagnostics is not None and (self.evidence is None or by_chain is None):
             caveats += mixing_notes(self.diagnostics, "burn_in or draws")
         return caveats + super().caveats()
 
     def notes(self) -> list[str]:
-        chosen = ", ".join(self.choose()) or "no term"
-        sizes = list(self.fits.columns)
-        among = "" if sizes == list(self.path.index) else f" among sizes {str(sizes)[1:-1]}"
-        choice = f"At a price of {self.default_price:.3g} a term, the choice{among} is: {chosen}."
-        return [choice, *super().notes()]
+        chosen, by_chain = self.choose(), self.inclusion_by_chain
+        if self.evidence is None:
+            sizes = list(self.fits.columns)
+            among = "" if sizes == list(self.path.index) else f" among sizes {str(sizes)[1:-1]}"
+            rule = f"At a price of {self.default_price:.3g} a term, the choice{among} is"
+        else:
+            rule = "By the evidence in the data, the choice is"
+        if self._recovers_little():
+            rule = "The result cannot choose with confidence. Its best guess is"
+        entered = [term for terms in self.path["terms"] for term in terms]
+        left_out = [term for term in dict.fromkeys([*entered, *self.terms]) if term not in chosen]
+        on_path = chosen and chosen == self._terms_at(len(chosen)) and len(chosen) in self.loss
+        share = self.loss[len(chosen)] / self.loss[0] if on_path else None
+        return [
+            f"{rule}: {', '.join(chosen) or 'no term'}.",
+            explanation.what_is_left_out(left_out, share),
+            *([] if self.evidence is None else explanation.idle_terms(self.evidence, self.terms)),
+            *([] if by_chain is None else explanation.agreement_of_chains(by_chain, chosen)),
+            *super().notes(),
+        ]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any, Literal
 
 import numpy as np
@@ -12,13 +12,17 @@ import pandas as pd
 from pyrbridge.arrays import Floats
 from pyrbridge.design.predictors import Predictors, Subset
 from pyrbridge.errors import LimitError
-from pyrbridge.fitthefit.approximator import Approximator, ApproximatorSettings
+from pyrbridge.fitthefit.approximator import Approximator, ApproximatorSettings, Shortlist
 from pyrbridge.options import Engine, check_choice, check_count
 
 Direction = Literal["forward", "backward", "all"]
 
 MAX_SUBSETS = 2**20
 CONTENDERS = 20  # kept for each size
+
+# After a screen, the path takes in every term if they are this few, and otherwise runs a little
+# past the leading ones. The others are tried two at a time, which is enough to show a near-tie.
+WHOLE_PATH, PAST_THE_LEADERS, _OTHERS_AT_ONCE = 30, 5, 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class SubsetSearch:
     direction: Direction
     max_size: int
     approximator: ApproximatorSettings
+    may_stop_early: bool  # no `max_size` was given
+
+    def length(self, shortlist: Shortlist) -> int:
+        """The largest size on the path."""
+        if self.may_stop_early and self.max_size > WHOLE_PATH:
+            return min(len(shortlist.leading) + PAST_THE_LEADERS, self.max_size)
+        return self.max_size
 
     def described(self) -> dict[str, Any]:
         """The options as provenance records them."""
@@ -45,10 +56,11 @@ def plan_search(
 ) -> SubsetSearch:
     """Check the options against the number of terms, before any work."""
     search = SubsetSearch(
-        check_choice("engine", "r" if engine is None else engine, Engine),
+        check_choice("engine", "native" if engine is None else engine, Engine),
         check_choice("direction", direction, Direction),
         terms if max_size is None else min(check_count("max_size", max_size), terms),
         approximator,
+        max_size is None,
     )
     subsets = 0
     for size in range(1, search.max_size + 1 if search.direction == "all" else 0):
@@ -71,28 +83,56 @@ def _ranked(subsets: list[Subset], approximator: Approximator) -> _Ranking:
     return [subsets[position] for position in best_first], scores[best_first]
 
 
-def _forward(terms: int, max_size: int, approximator: Approximator) -> Iterator[_Ranking]:
+def _entrants(shortlist: Shortlist, chosen: Subset) -> Subset:
+    """The terms that a forward step tries."""
+    if leading := tuple(term for term in shortlist.leading if term not in chosen):
+        return leading[:CONTENDERS] if shortlist.screened else leading
+    return tuple(islice((t for t in shortlist.others if t not in chosen), _OTHERS_AT_ONCE))
+
+
+def _forward(shortlist: Shortlist, length: int, approximator: Approximator) -> Iterator[_Ranking]:
+    listed = shortlist.leading + shortlist.others
+    work = sum((size + 1) * len(_entrants(shortlist, listed[:size])) for size in range(length))
     chosen: Subset = ()
-    with approximator.bar(sum((size + 1) * (terms - size) for size in range(max_size))):
-        for _ in range(max_size):
-            ranking = _ranked([(*chosen, t) for t in range(terms) if t not in chosen], approximator)
-            chosen = ranking[0][0]
-            yield ranking
+    reached = np.zeros(1)
+    with approximator.bar(work):
+        for _ in range(length):
+            tried = [(*chosen, term) for term in _entrants(shortlist, chosen)]
+            subsets, scores = _ranked(tried, approximator)
+            if shortlist.screened and scores[0] < reached + approximator.tie_margin(reached):
+                # No term helps on its own, as before a pure interaction. The screen saw them all.
+                first = subsets.index(tried[0])
+                order = [first, *(rank for rank in range(len(subsets)) if rank != first)]
+                subsets, scores = [subsets[rank] for rank in order], scores[order]
+            chosen, reached = subsets[0], np.maximum(reached, scores[0])
+            yield subsets, scores
 
 
-def _backward(terms: int, max_size: int, approximator: Approximator) -> Iterator[_Ranking]:
-    with approximator.bar(terms + sum(size * (size + 1) for size in range(terms))):
-        rankings = [_ranked([tuple(range(terms))], approximator)]
-        for size in range(terms - 1, 0, -1):
-            rankings.append(_ranked(list(combinations(rankings[-1][0][0], size)), approximator))
+def _one_fewer(shortlist: Shortlist, kept: Subset) -> list[Subset]:
+    """The subsets that a backward step tries. `kept` is in the order of the shortlist."""
+    others = len(kept) - len(shortlist.leading)
+    leavers = min(others, _OTHERS_AT_ONCE) if others > 0 else len(kept)
+    if shortlist.screened:
+        leavers = min(leavers, CONTENDERS)
+    return list(islice(combinations(kept, len(kept) - 1), leavers))
+
+
+def _backward(shortlist: Shortlist, length: int, approximator: Approximator) -> Iterator[_Ranking]:
+    start = (shortlist.leading + shortlist.others)[: max(length, len(shortlist.leading))]
+    sizes = range(len(start) - 1, 0, -1)
+    work = sum(size * len(_one_fewer(shortlist, start[: size + 1])) for size in sizes)
+    with approximator.bar(len(start) + work):
+        rankings = [_ranked([start], approximator)]
+        for _ in sizes:
+            rankings.append(_ranked(_one_fewer(shortlist, rankings[-1][0][0]), approximator))
     order: Subset = ()
-    for subsets, scores in rankings[::-1][:max_size]:
+    for subsets, scores in rankings[::-1][:length]:
         order += tuple(set(subsets[0]) - set(order))
         yield [order, *subsets[1:]], scores
 
 
-def _all(terms: int, max_size: int, approximator: Approximator) -> Iterator[_Ranking]:
-    sizes = range(1, max_size + 1)
+def _all(shortlist: Shortlist, length: int, approximator: Approximator) -> Iterator[_Ranking]:
+    terms, sizes = len(shortlist.leading + shortlist.others), range(1, length + 1)
     with approximator.bar(sum(size * math.comb(terms, size) for size in sizes)):
         for size in sizes:
             yield _ranked(list(combinations(range(terms), size)), approximator)
@@ -102,11 +142,10 @@ _SEARCHES = {"forward": _forward, "backward": _backward, "all": _all}
 
 
 def run_search(
-    search: SubsetSearch, predictors: Predictors, approximator: Approximator
+    search: SubsetSearch, predictors: Predictors, approximator: Approximator, shortlist: Shortlist
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The best subset of each size, and the contenders that it beat."""
-    terms = len(predictors.terms)
-    rankings = list(_SEARCHES[search.direction](terms, search.max_size, approximator))
+    rankings = list(_SEARCHES[search.direction](shortlist, search.length(shortlist), approximator))
     margin = np.array([r2[0] - r2[1] if len(r2) > 1 else np.inf for _, r2 in rankings])
     best = np.array([r2[0] for _, r2 in rankings])
     path = pd.DataFrame(

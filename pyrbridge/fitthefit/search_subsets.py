@@ -12,12 +12,15 @@ from pyrbridge.design.design import Design
 from pyrbridge.design.predictors import Predictors, predictors_of
 from pyrbridge.errors import InputError, listing
 from pyrbridge.fitthefit.approximator import ApproximatorSettings
+from pyrbridge.fitthefit.approximator_options import ApproximatorName, approximator_settings
 from pyrbridge.fitthefit.search import Direction, plan_search, run_search
-from pyrbridge.fitthefit.trees.scoring import BigTreeSettings, Score
+from pyrbridge.fitthefit.trees.scoring import Score
 from pyrbridge.options import Engine
 from pyrbridge.results import Result, Table
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
+
+LEAST_RECOVERED = 0.5  # of the fit's variance, by the best subset, for a ranking to be trusted
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -57,7 +60,15 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
 
     def _search_line(self) -> str:
         kind = "all-subsets" if self.direction == "all" else self.direction
-        return f"{kind} search over {len(self.terms)} terms, scored {self.score.replace('_', ' ')}"
+        scored = f"scored {self.score.replace('_', ' ')}"
+        how = scored if self.approximator.name == "big_tree" else f"with {self.approximator.noun}"
+        return f"{kind} search over {len(self.terms):,} terms, {how}"
+
+    def _recovers_little(self) -> bool:
+        """A path that `max_size` cut short, while it was still climbing, does not count."""
+        r2 = self.path["r2"]
+        cut_short = self.provenance.options["max_size"] < len(self.terms) and r2.idxmax() == len(r2)
+        return bool(r2.max() < LEAST_RECOVERED and not cut_short)
 
     def headline(self) -> str:
         return f"Subsets that fit the fit: {self._search_line()}"
@@ -70,19 +81,25 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
 
     def captioned_tables(self) -> list[Table]:
         caption = (
-            "R² is the share of the full fit's variance that a big tree on the subset recovers. "
-            "It is not an R² for the response."
+            f"R² is the share of the full fit's variance that {self.approximator.noun} on the "
+            "subset recovers. It is not an R² for the response."
         )
         return [Table("path", "Best subset of each size", self._path_table(), caption)]
 
     def caveats(self) -> list[str]:
         """The notes that call for care."""
         caveats = []
+        if self._recovers_little():
+            caveats.append(
+                f"The search cannot choose among the terms: at best {self.approximator.noun} "
+                f"recovers {max(self.path['r2'].max(), 0):.0%} of the fit's variance, so the order "
+                "may be wrong."
+            )
         if self.path["near_tie"].any():
             caveats.append(
                 "At a near-tie the runner-up is so close that it could as well have won."
             )
-        if self.score == "in_sample":
+        if (self.approximator.name, self.score) == ("big_tree", "in_sample"):
             caveats.append("In sample, a tree scores well even on an irrelevant continuous term.")
         return caveats
 
@@ -103,8 +120,9 @@ def search_subsets(
     fitted: Any,
     *,
     direction: Direction = "forward",
-    score: Score = "held_out",
     max_size: int | None = None,
+    approximator: ApproximatorName | None = None,
+    score: Score | None = None,
     folds: int | None = None,
     min_leaf: int | Sequence[int] | None = None,
     engine: Engine | None = None,
@@ -113,23 +131,25 @@ def search_subsets(
     progress: bool | None = None,
     checkpoint: PathLike | None = None,
 ) -> SubsetSearchResult:
-    """Find, for each size, the columns of `X` from which a big tree best recovers `fitted`.
+    """Find, for each size, the columns of `X` from which trees best recover `fitted`.
 
     `fitted` holds any model's predictions at the rows of `X`. A formula and data work too.
 
-    direction: "forward", "backward", or "all" subsets, up to `max_size` terms.
-    score: "held_out" scores each tree on rows that it did not see, in `folds` folds (by
-        default from 10 on few rows to 2 on many). "in_sample" is the published method, which
-        favours continuous columns.
+    direction: "forward", "backward", or "all" subsets, up to `max_size` terms. With over 30
+        terms, the ensemble's path by default stops five past those that its screen finds.
+    approximator: "ensemble", a sum of trees, or "big_tree", which the four options below imply.
+    score: "held_out" (the default) scores each big tree on rows that it did not see.
+        "in_sample" is the published method, which favours continuous columns.
+    folds: for held-out scores; by default from 10 on few rows to 2 on many.
     min_leaf: the fewest rows in a leaf. Given several, each subset takes its best. By default 2,
         and held out also the square root of the number of rows.
-    engine: "r" (rpart, the default) or "native".
+    engine: "native" (the default), or "r" for rpart's big trees.
     """
     design = build_design(X, fitted, family="gaussian", aliasing="duplicates")
     if design.offset is not None:
         raise InputError("search_subsets takes no offset. Subtract it from the fitted values.")
     predictors = predictors_of(design)
-    settings = BigTreeSettings.checked(predictors.rows, score, folds, min_leaf)
+    settings = approximator_settings(approximator, predictors.rows, score, folds, min_leaf, engine)
     search = plan_search(len(predictors.terms), settings, engine, direction, max_size)
     call, executor = start_call(
         "search_subsets",
@@ -141,13 +161,13 @@ def search_subsets(
         progress=progress,
         checkpoint=checkpoint,
     )
-    approximator = settings.build(predictors, design.y, search.engine, call.seed, executor)
-    path, contenders = run_search(search, predictors, approximator)
+    trees = settings.build(predictors, design.y, search.engine, call.seed, executor)
+    path, contenders = run_search(search, predictors, trees, trees.shortlist())
     return SubsetSearchResult(
         design=design,
         direction=search.direction,
         approximator=settings,
         path=path,
         contenders=contenders,
-        provenance=call.provenance(approximator.r_versions(), random=settings.random_scores),
+        provenance=call.provenance(trees.r_versions(), random=settings.random_scores),
     )

@@ -28,6 +28,8 @@ class Stream(IntEnum):
     FOLDS = 0
     HALVINGS = 1
     FITTER = 2
+    ENSEMBLE = 3
+    EVIDENCE = 4
     # simulate
     SIMULATED_DATA = 0
     SIMULATED_METHODS = 1

@@ -29,9 +29,15 @@ def x(table):
 
 @pytest.fixture(scope="session")
 def numeric(table, quick):
-    return pr.fit_the_fit("y ~ . - event", table[:400], engine="native", **quick)
+    return pr.fit_the_fit("y ~ . - event", table[:400], **quick)
 
 
 @pytest.fixture(scope="session")
 def binary(table, quick):
-    return pr.fit_the_fit("event ~ . - y", table[:400], engine="native", **quick)
+    return pr.fit_the_fit("event ~ . - y", table[:400], **quick)
+
+
+@pytest.fixture(scope="session")
+def by_big_tree(table, quick):
+    options = {"fitter": "dbarts", "approximator": "big_tree", **quick}
+    return pr.fit_the_fit("y ~ . - event", table[:400], **options)

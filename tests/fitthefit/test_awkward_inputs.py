@@ -12,7 +12,8 @@ NAMES = ['x"); stop("', "a`b", "体重", "if", "body fat (%)"]
 @pytest.fixture(params=["native", "r"])
 def fit(request, quick):
     def run(*data, **options):
-        return pr.fit_the_fit(*data, **{**quick, "engine": request.param, "folds": 2, **options})
+        pipeline = {"engine": "r", "folds": 2} if request.param == "r" else {}
+        return pr.fit_the_fit(*data, **{**quick, **pipeline, **options})
 
     return run
 

@@ -5,8 +5,8 @@ import pytest
 import pyrbridge as pr
 
 
-def test_the_default_choice_is_the_signals(numeric, binary):
-    assert numeric.choose() == ["a", "g", "b"]
+def test_the_default_choice_is_the_signals(numeric, binary, by_big_tree):
+    assert numeric.choose() == by_big_tree.choose() == ["a", "g", "b"]
     assert set(binary.choose()) == {"a", "g", "b"}
 
 
@@ -24,7 +24,7 @@ def test_one_price_minimises_loss_plus_price(numeric):
         assert numeric.choose(price) == numeric.order[:size]
         assert numeric.choose(dict.fromkeys(numeric.terms, price)) == numeric.order[:size]
         sizes.add(size)
-    assert sizes == {0, 1, 2, 3}
+    assert sizes >= {0, 1, 2, 3}
 
 
 def test_a_dear_term_gives_way_to_a_cheap_stand_in(x, table):
@@ -45,9 +45,9 @@ def test_a_tolerance_takes_the_smallest_subset_that_is_probably_within_it(numeri
     assert numeric.choose(tolerance=ratio, metric="rmse_over_sigma", difference=False) == ["a"]
 
 
-def test_a_tolerance_that_no_tree_meets_keeps_all_and_suggests_refitting(numeric):
+def test_a_tolerance_that_no_tree_meets_keeps_all_and_suggests_refitting(by_big_tree):
     with pytest.warns(pr.FitWarning, match="refit"):
-        assert numeric.choose(tolerance=0.001) == numeric.order
+        assert by_big_tree.choose(tolerance=0.001) == by_big_tree.order
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ def refitted(numeric, table):
     return numeric.refit(table[400:])
 
 
-def test_refits_come_closer_than_trees_and_leave_the_original_alone(numeric, refitted):
-    assert refitted.refitted and not numeric.refitted and refitted.path.equals(numeric.path)
-    assert refitted.loss[3] < numeric.loss[3] / 2
+def test_refits_come_closer_than_big_trees_and_leave_the_original_alone(by_big_tree):
+    refitted = by_big_tree.refit()
+    assert refitted.refitted and not by_big_tree.refitted and refitted.path.equals(by_big_tree.path)
+    assert refitted.loss[3] < by_big_tree.loss[3] / 2
     tolerance = refitted.distances(difference=True)[3].max()
-    assert numeric.distances(difference=True)[3].min() > tolerance
+    assert by_big_tree.distances(difference=True)[3].min() > tolerance
     assert refitted.choose(tolerance=tolerance) == refitted.choose() == ["a", "g", "b"]
 
 
@@ -25,7 +26,8 @@ def test_test_error_falls_to_the_noise_once_the_signals_are_in(refitted):
 
 
 def test_refits_do_not_depend_on_cores_other_sizes_or_test_rows(numeric, refitted):
-    np.testing.assert_allclose(numeric.refit(sizes=2, n_jobs=2).fits[2], refitted.fits[2])
+    alone = numeric.refit(sizes=2, n_jobs=2)
+    np.testing.assert_allclose(alone.fits[2], refitted.fits[2], atol=1e-4)  # single precision
 
 
 def test_errors_follow_their_definitions(numeric, binary, table, x):

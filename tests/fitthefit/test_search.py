@@ -10,7 +10,7 @@ from pyrbridge.studies.simulate.truths import friedman_mean
 
 
 def search(x, fitted, **options):
-    return pr.search_subsets(x, fitted, **{"engine": "native", "seed": 1, **options})
+    return pr.search_subsets(x, fitted, **{"approximator": "big_tree", "seed": 1, **options})
 
 
 def binary_among_noise(seed, rows=1000):
@@ -30,9 +30,15 @@ def test_each_direction_finds_the_signals_and_a_factor_moves_whole(x, table, dir
     assert ("rpart" in found.provenance.versions) == (engine == "r")
 
 
-def test_rpart_held_out_is_the_default(x, table):
-    found = pr.search_subsets(x, table["y"], max_size=1)
-    assert (found.provenance.engine, found.score) == ("r", "held_out")
+@pytest.mark.parametrize(
+    "option", [{"engine": "r"}, {"score": "held_out"}, {"folds": 2}, {"min_leaf": 3}]
+)
+def test_an_option_of_the_big_tree_implies_it_and_is_refused_by_the_ensemble(x, table, option):
+    found = pr.search_subsets(x, table["y"], max_size=1, **option)
+    assert (found.approximator.name, found.score) == ("big_tree", "held_out")
+    assert found.provenance.engine == option.get("engine", "native")
+    with pytest.raises(pr.InputError, match=next(iter(option))):
+        pr.search_subsets(x, table["y"], approximator="ensemble", **option)
 
 
 def test_backward_lists_the_last_survivor_first_and_sees_a_pure_interaction():
@@ -159,6 +165,7 @@ def test_too_many_levels_are_refused():
     "option",
     [
         {"direction": "both"},
+        {"approximator": "forest"},
         {"score": "cv"},
         {"max_size": 0},
         {"folds": 1},

@@ -37,6 +37,7 @@ class EstimatorFitter:
 
     def chain_mean(self, training: Training, subset: Subset, seed: int) -> Floats:
         from sklearn.base import clone
+        from sklearn.utils.validation import has_fit_parameter
 
         x, y, x_new, names = training.arrays(subset)
         model = clone(self.estimator)
@@ -46,7 +47,16 @@ class EstimatorFitter:
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
         model.set_params(**dict.fromkeys(unseeded, seed))
-        model.fit(pd.DataFrame(x, columns=names), y.astype(int) if training.binary else y)
+        weighted = {}
+        if (weights := training.weights()) is not None:
+            if not has_fit_parameter(model, "sample_weight"):
+                raise InputError(
+                    f"The fitter {self.name} takes no sample_weight. Use another, or leave the "
+                    "weights out."
+                )
+            weighted["sample_weight"] = weights
+        outcome = y.astype(int) if training.binary else y
+        model.fit(pd.DataFrame(x, columns=names), outcome, **weighted)
         rows = pd.DataFrame(x if x_new is None else x_new, columns=names)
         fitted = model.predict_proba(rows)[:, 1] if training.binary else model.predict(rows)
         if not np.isfinite(fitted).all():

@@ -1,31 +1,41 @@
 """The table of named fitters, and the one place where the `fitter` argument is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.errors import InputError
+from pyrbridge.fitthefit.fitters import native_bart, r_bart
 from pyrbridge.fitthefit.fitters.estimator import estimator_fitter
 from pyrbridge.fitthefit.fitters.given_draws import given_draws
 from pyrbridge.fitthefit.fitters.protocol import FitSource, Fitter, SamplerSettings
-from pyrbridge.fitthefit.fitters.r_bart import bart_package_fitter, dbarts_fitter
-from pyrbridge.options import check_choice
+from pyrbridge.options import Engine, check_choice
 from pyrbridge.r.packages.bart.options import check_draws
 
 # Each entry checks its own options. It is given the settings and whether the response is binary.
 FITTERS: dict[str, Callable[[SamplerSettings, bool], Fitter]] = {
-    "dbarts": dbarts_fitter,
-    "BART": bart_package_fitter,
+    "native": native_bart.native_bart_fitter,
+    "dbarts": r_bart.dbarts_fitter,
+    "BART": r_bart.bart_package_fitter,
 }
-DEFAULT_FITTER = "dbarts"
+
+
+def default_fitter(engine: Engine | None, options: Any) -> str:
+    """The native sampler, unless R's engine or an option that only dbarts has is asked for."""
+    names = options if isinstance(options, Mapping) else ()
+    foreign = [name for name in names if name not in native_bart.OPTIONS]
+    for_dbarts = bool(foreign) and all(map(r_bart.is_dbarts_option, foreign))
+    return "dbarts" if engine == "r" or for_dbarts else "native"
 
 
 def sampler_settings(
-    fitter: Any, binary: bool, chains: int, draws: int, burn_in: int, options: Any
+    name: str, binary: bool, chains: int, draws: int, burn_in: int | None, options: Any
 ) -> SamplerSettings:
-    """The settings of the fitter that is named, or else of the default, which refits then use."""
-    name = check_choice("fitter", fitter if isinstance(fitter, str) else DEFAULT_FITTER, FITTERS)
+    """The checked settings of a named fitter."""
+    name = check_choice("fitter", name, FITTERS)
+    if burn_in is None:
+        burn_in = native_bart.BURN_IN if name == "native" else r_bart.BURN_IN
     settings = SamplerSettings.checked(name, chains, draws, burn_in, options)
     FITTERS[name](settings, binary)  # refuses bad options before any work
     return settings

@@ -5,6 +5,7 @@ from typing import Any
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.predictors import Subset
+from pyrbridge.errors import LimitError
 from pyrbridge.fitthefit.bart.sampler import Chain, Prior, code_columns, row_weights, sample_chain
 from pyrbridge.fitthefit.fitters.protocol import (
     SamplerSettings,
@@ -14,8 +15,15 @@ from pyrbridge.fitthefit.fitters.protocol import (
 )
 from pyrbridge.fitthefit.posterior import FullFit, pool_chains
 from pyrbridge.options import check_count
+from pyrbridge.r.packages.bart.chains import MAX_TRIALS
 from pyrbridge.r.packages.bart.options import refuse_unknown
 from pyrbridge.running.execution import Executor
+
+# Few trees under the sparse prior compete for the terms, so inclusion means something, and they
+# fit as well as 200 do. `python -m benchmarks.accuracy.settings` is the simulation behind these.
+DEFAULTS = {"ntree": 40, "sparse": True, "numcut": 100, "keepevery": 4}
+BURN_IN = 1000
+OPTIONS = (*(field.name for field in fields(Prior)), "numcut", "keepevery")
 
 
 @dataclass(frozen=True)
@@ -34,12 +42,14 @@ class NativeBartFitter:
         return self.settings.chains
 
     def described(self) -> dict[str, Any]:
-        return self.settings.described()
+        return DEFAULTS | self.settings.described()
 
     def r_versions(self) -> dict[str, str]:
         return {}
 
     def full_fit(self, training: Training, seed: int, executor: Executor) -> FullFit:
+        if training.binary and (trials := row_weights(training.design)) is not None:
+            _check_trials(float(trials.sum()))
         seeds = chain_seeds(seed, self.chains)
         return pool_chains(executor.map("BART", _full_chain, (self, training), seeds))
 
@@ -67,17 +77,24 @@ class NativeBartFitter:
         )
 
 
+def _check_trials(trials: float) -> None:
+    if trials > MAX_TRIALS:
+        raise LimitError(
+            f"BART draws a value for each trial, and {trials:,.0f} are past the limit of "
+            f'{MAX_TRIALS:,}. Fit the proportions with family="gaussian", weighted by the trials.'
+        )
+
+
 def _full_chain(shared: tuple[NativeBartFitter, Training], seed: int) -> FullFit:
     fitter, training = shared
     chain = fitter.chain(training, training.all_terms, seed, fitter.settings.draws)
     draws = chain.draws if chain.new_draws is None else chain.new_draws
-    return FullFit.from_draws(draws, chain.sigma)
+    return FullFit.from_draws(draws, chain.sigma, (chain.split_counts > 0).mean(axis=0)[None])
 
 
 def native_bart_fitter(settings: SamplerSettings, binary: bool) -> NativeBartFitter:
-    options = dict(settings.options)
-    known = [field.name for field in fields(Prior)]
-    refuse_unknown(options, [*known, "numcut", "keepevery"], "The native fitter")
-    numcut = check_count("numcut", options.pop("numcut", 100))
-    thin = check_count("keepevery", options.pop("keepevery", 1))
+    options: dict[str, Any] = DEFAULTS | settings.options
+    refuse_unknown(options, OPTIONS, "The native fitter")
+    numcut = check_count("numcut", options.pop("numcut"))
+    thin = check_count("keepevery", options.pop("keepevery"))
     return NativeBartFitter(settings, Prior(**options).checked(), numcut, thin)

@@ -45,6 +45,13 @@ class Training:
             x, x_new = x[rows], x if x_new is None else x_new
         return x, y, x_new, [name for name, kept in zip(names, wanted, strict=True) if kept]
 
+    def weights(self) -> Floats | None:
+        """A weight for each row that `arrays` gives."""
+        weights = self.design.weights
+        if weights is None or self.design.trials is None:
+            return weights
+        return weights[bernoulli_rows(self.design)[0]]
+
 
 def response_less_offset(design: Design) -> Floats:
     return design.y if design.offset is None else design.y - design.offset

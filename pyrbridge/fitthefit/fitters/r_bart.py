@@ -15,6 +15,12 @@ from pyrbridge.r.packages.bart.chains import BartProblem, sampler_versions
 from pyrbridge.r.packages.bart.options import Sampler, check_options
 from pyrbridge.running.execution import Executor
 
+BURN_IN = 250
+
+# R's samplers cut each column's range into this many equal cells. One outlier can put most values
+# in one cell, so a column is replaced by its ranks if a cell has over this share of them.
+_CELLS, _CROWDED = 100, 0.1
+
 _SET_ELSEWHERE = ("ndpost", "nskip", "xinfo", "keeptrees", "nkeeptreedraws")
 
 
@@ -63,12 +69,33 @@ class RBartFitter:
             options.setdefault("binaryOffset", NormalDist().inv_cdf(y.mean()))
         elif "fmean" in options:
             options["fmean"] -= shift
+        if (weights := training.design.weights) is not None:
+            if training.binary:
+                raise InputError(
+                    f"{self.name} takes no weights with a binary response. "
+                    'Use fitter="native", or write cbind(successes, failures).'
+                )
+            options |= {"weights": weights} if sampler == "dbarts" else {"w": weights**-0.5}
+        x, x_new = _uncrowded(x, x_new)
         # Sigma's prior comes from a linear fit, which would drop a column far from zero.
         centre = x.mean(axis=0)
         x, x_new = x - centre, None if x_new is None else x_new - centre
         problem = BartProblem(sampler, x, y - shift, x_new, training.binary, options)
         draws, sigma = problem.posterior(seed, mean_only=mean_only)
         return draws + shift, sigma
+
+
+def _uncrowded(x: Floats, x_new: Floats | None) -> tuple[Floats, Floats | None]:
+    """Both, with each crowded column replaced by ranks among its distinct training values."""
+    x, x_new = x.copy(), None if x_new is None else x_new.copy()
+    for column in range(x.shape[1]):
+        distinct = np.unique(x[:, column])
+        cells = (distinct - distinct[0]) / np.ptp(distinct) * _CELLS
+        fullest = np.bincount(cells.astype(np.intp)).max()
+        if fullest > (max(_CROWDED * len(distinct), 5) if len(distinct) > 10 else 1):
+            for rows in (x,) if x_new is None else (x, x_new):
+                rows[:, column] = np.interp(rows[:, column], distinct, np.arange(len(distinct)))
+    return x, x_new
 
 
 def _full_chain(shared: tuple[RBartFitter, Training], seed: int) -> FullFit:
@@ -86,6 +113,14 @@ def _checked(sampler: Sampler, settings: SamplerSettings, binary: bool) -> RBart
     if "binaryOffset" in check_options(sampler, settings.options) and not binary:
         raise InputError("binaryOffset is for a binary response. Leave it out of fitter_options.")
     return RBartFitter(sampler, settings)
+
+
+def is_dbarts_option(name: str) -> bool:
+    try:
+        check_options("dbarts", {name: 0.5})
+    except InputError:
+        return False
+    return True
 
 
 def dbarts_fitter(settings: SamplerSettings, binary: bool) -> RBartFitter:

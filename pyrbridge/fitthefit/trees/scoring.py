@@ -12,6 +12,7 @@ import numpy as np
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.predictors import Predictors, Subset
 from pyrbridge.errors import InputError
+from pyrbridge.fitthefit.approximator import Shortlist
 from pyrbridge.fitthefit.trees.big_trees import BigTrees, min_split
 from pyrbridge.fitthefit.trees.folds import draw_folds, row_groups
 from pyrbridge.options import Engine, check_choice, check_count
@@ -23,7 +24,6 @@ from pyrbridge.storage.codec import Storable
 Score = Literal["held_out", "in_sample"]
 
 HALVINGS = 5
-MIN_ROWS = 10
 
 _NATIVE_HINT = 'engine="native" grows the same trees much faster'
 
@@ -48,13 +48,14 @@ class BigTreeSettings(Storable, tag="fitthefit.big_tree_settings"):
     folds: int
     min_leaf: tuple[int, ...]
 
+    name = "big_tree"
+    noun = "a big tree"
+
     @classmethod
     def checked(
         cls, rows: int, score: Score, folds: int | None, min_leaf: int | Sequence[int] | None
     ) -> "BigTreeSettings":
         """Check the options against the number of rows, and fill in the defaults."""
-        if rows < MIN_ROWS:
-            raise InputError(f"{rows} rows are too few for trees. Give at least {MIN_ROWS}.")
         score = check_choice("score", score, Score)
         folds = default_folds(rows) if folds is None else check_count("folds", folds, least=2)
         given = default_leaf_sizes(score, rows) if min_leaf is None else np.ravel(min_leaf).tolist()
@@ -70,7 +71,7 @@ class BigTreeSettings(Storable, tag="fitthefit.big_tree_settings"):
         return self.score == "held_out"
 
     def described(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"approximator": self.name, **asdict(self)}
 
     def build(
         self, predictors: Predictors, fit: Floats, engine: Engine, seed: int, executor: Executor
@@ -129,6 +130,9 @@ class BigTreeApproximator:
         fold = draw_folds(self._groups, self.settings.folds, derive_seed(self.seed, Stream.FOLDS))
         return [fold == number for number in np.unique(fold)]
 
+    def shortlist(self) -> Shortlist:
+        return Shortlist(tuple(range(len(self.trees.predictors.terms))), screened=False)
+
     def scores(self, subsets: list[Subset]) -> Floats:
         folds, batches = len(self.held), self.trees.batches(subsets)
         jobs = [(batch, fold) for fold in range(folds) for batch in batches]
@@ -148,6 +152,9 @@ class BigTreeApproximator:
         splits = _Splits(trees, held, default_leaf_sizes("held_out", len(trees.y)))
         fits = self.executor.map("Subset fits", _out_of_half, splits, trees.batches(subsets))
         return trees.centre + trees.scale * np.concatenate(fits)
+
+    def path_fits(self, path: list[Subset], shortlist: Shortlist) -> Floats:
+        return self.fits(path)
 
     def tie_margin(self, scores: Floats) -> Floats:
         """In sample, the Monte Carlo error of a BART fit. Held out, the variation due to the

@@ -125,5 +125,9 @@ def subsets_script(both: BothEngines[SubsetSearchResult], compared: pd.DataFrame
     return Script("subsets", (PACKAGES / "rpart.R",), tables | expected_table(figures))
 
 
-FIT_THE_FIT = CheckedFunction(fit_the_fit, check_subsets, subsets_script)
-SEARCH_SUBSETS = CheckedFunction(search_subsets, check_subsets, subsets_script)
+# R has only the big tree, and both engines must be given the same fit.
+_BIG_TREE: dict[str, Any] = {"approximator": "big_tree"}
+FIT_THE_FIT = CheckedFunction(
+    fit_the_fit, check_subsets, subsets_script, _BIG_TREE | {"fitter": "dbarts"}
+)
+SEARCH_SUBSETS = CheckedFunction(search_subsets, check_subsets, subsets_script, _BIG_TREE)

@@ -20,10 +20,16 @@ def _subset_search(record: Record) -> None:
 def _fit_the_fit(record: Record) -> None:
     _subset_search(record)
     record.rename(bart="sampler")
+    record.fields["evidence"] = None
+
+
+def _full_fit(record: Record) -> None:
+    record.fields["inclusion"] = None
 
 
 STEPS: dict[str, Callable[[Record], None]] = {
     "fitthefit.bart_fitter": _sampler_settings,
     "fitthefit.subset_search": _subset_search,
+    "fitthefit.full_fit": _full_fit,
     "fitthefit.result": _fit_the_fit,
 }

@@ -1,0 +1,1 @@
+"""How often default calls find the right variables, on data whose truth is known."""

@@ -1,0 +1,106 @@
+"""The evidence for each term: find the most probable regression, then try it without the term."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyrbridge.arrays import Floats, Ints
+from pyrbridge.design.predictors import Predictors, Subset
+from pyrbridge.fitthefit.evidence.effects import Basis, Effect
+from pyrbridge.fitthefit.evidence.regression import Model, Regression
+from pyrbridge.fitthefit.evidence.response import Response
+from pyrbridge.running.job import raise_if_cancelled
+from pyrbridge.storage.codec import Storable
+
+_MOST_ROUNDS = 20
+_REWEIGHTINGS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence(Storable, tag="fitthefit.evidence"):
+    """Each array has a value for each term."""
+
+    log_odds: Floats  # posterior, that it belongs; minus infinity if no scan proposed it
+    stand_in: Ints  # the term that would take its place if it were barred, or -1
+    error_variance: float
+    idle: Subset = ()  # supported, but of no use to the fit at the future rows
+
+    @property
+    def supported(self) -> Subset:
+        """The terms that more probably belong than not, the surest first."""
+        ranked = np.argsort(-self.log_odds, kind="stable")
+        return tuple(ranked[self.log_odds[ranked] > 0].tolist())
+
+    @property
+    def chosen(self) -> Subset:
+        return tuple(term for term in self.supported if term not in self.idle)
+
+
+def weigh_terms(predictors: Predictors, response: Response, screened: Sequence[int]) -> Evidence:
+    """`screened` terms, best first, are always tried. The others are if a scan proposes them."""
+    basis = Basis(predictors)
+    hinted = [int(c) for term in screened for c in np.flatnonzero(predictors.owner == term)]
+    fit, scales = response.null_fit(), dict[Effect, float]()
+    seen: list[set[Effect]] = []
+    while len(seen) < _MOST_ROUNDS and set(scales) not in seen:
+        raise_if_cancelled()
+        seen.append(set(scales))
+        values, weights = response.working(fit)
+        pool = _pool(basis, list(scales), hinted, weights * _centred(values - fit, weights))
+        regression = Regression(basis, pool, values, weights, response.binary)
+        model = regression.climb(regression.model(np.array([scales.get(e, 0.0) for e in pool])))
+        if {pool[e] for e in np.flatnonzero(model.scales)} in seen:
+            model, rivals = _challenged(regression, regression.look_ahead(model))
+        scales = {pool[e]: model.scales[e] for e in np.flatnonzero(model.scales)}
+        for _ in range(_REWEIGHTINGS):
+            fit = regression.fitted(model, *response.working(fit))
+    if len(seen) == _MOST_ROUNDS:
+        model, rivals = _challenged(regression, model)
+
+    log_odds, stand_in = np.full(len(predictors.terms), -np.inf), np.full(len(predictors.terms), -1)
+    gains = np.where(regression.holds, np.minimum(model.gains, 0)[:, None], -np.inf)
+    log_odds[regression.terms] = gains.max(axis=0)
+    for position, rival in rivals.items():
+        term, margin = regression.terms[position], model.log_posterior - rival.log_posterior
+        log_odds[term] = max(margin, np.finfo(float).tiny)
+        for other in regression.terms[
+            [held for held in _held(regression, rival) if held not in rivals]
+        ]:
+            stand_in[term], log_odds[other] = other, max(log_odds[other], -margin)
+    values, weights = response.working(fit)
+    rate = np.average(response.y, weights=response.weights)
+    variance = rate * (1 - rate) if response.binary else np.mean(weights * (values - fit) ** 2)
+    return Evidence(log_odds, stand_in, float(variance))
+
+
+def _centred(values: Floats, weights: Floats) -> Floats:
+    return values - np.average(values, weights=weights)
+
+
+def _pool(
+    basis: Basis, included: list[Effect], hinted: list[int], residuals: Floats
+) -> list[Effect]:
+    """The effects worth weighing exactly, beside those that are `included`."""
+    pool = {form for column in hinted for form in basis.forms([column])}
+    for effect in included:
+        pool.update(basis.relatives(effect), basis.stand_ins(effect))
+    if residuals.any():
+        in_use = sorted({column for effect in included for column in effect.columns})
+        pool |= basis.scan(residuals, [*in_use, *hinted])
+    return sorted(pool or basis.forms([0]))
+
+
+def _held(regression: Regression, model: Model) -> list[int]:
+    """The model's terms, as positions in `regression.terms`."""
+    return np.flatnonzero(regression.holds[model.scales > 0].any(axis=0)).tolist()
+
+
+def _challenged(regression: Regression, model: Model) -> tuple[Model, dict[int, Model]]:
+    """A model that beats its best rival without each of its terms, and those rivals."""
+    while True:
+        rivals = {term: regression.without(model, term) for term in _held(regression, model)}
+        best = max([model, *rivals.values()], key=lambda each: each.log_posterior)
+        if best is model:
+            return model, rivals
+        model = regression.climb(best)
