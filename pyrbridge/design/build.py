@@ -1,14 +1,16 @@
 """From what the user passed to a checked Design."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from pyrbridge.arrays import Bools
+from pyrbridge.arrays import Floats
 from pyrbridge.design.aliasing import AliasingRule
 from pyrbridge.design.coding import is_split, learn_coding
 from pyrbridge.design.columns import check_size
+from pyrbridge.design.completed import with_incomplete
 from pyrbridge.design.data import PredictorData
 from pyrbridge.design.design import Design
 from pyrbridge.design.formula.expressions import BUILT_IN, check_finite
@@ -22,10 +24,14 @@ from pyrbridge.design.formula.terms import (
     names_in,
 )
 from pyrbridge.design.formula.values import Value
+from pyrbridge.design.imputer import MAX_IMPUTATIONS, check_imputable
+from pyrbridge.design.incomplete import IncompleteFrame
 from pyrbridge.design.labels import distinct_labels
+from pyrbridge.design.missing_notes import dropped_note
 from pyrbridge.design.recipe import Recipe
 from pyrbridge.design.response import learn_response, read_y
 from pyrbridge.design.structure import TermStructure
+from pyrbridge.design.usable_rows import usable_rows
 from pyrbridge.design.variables import (
     Evaluated,
     Variable,
@@ -34,11 +40,12 @@ from pyrbridge.design.variables import (
     missing_rows,
     model_frame,
 )
-from pyrbridge.errors import DataWarning, InputError, listing, warn
+from pyrbridge.errors import DataWarning, InputError, LimitError, warn
 from pyrbridge.families import Family, find_family
-from pyrbridge.options import FamilyName, check_choice
+from pyrbridge.options import FamilyName, check_choice, check_count
 
 Factors = Literal["term", "columns"]
+Impute = int | Literal["unsupported"] | None
 
 
 def build_design(
@@ -50,6 +57,7 @@ def build_design(
     groups: Any = None,
     factors: Factors = "term",
     aliasing: AliasingRule = "linear",
+    impute: Impute = "unsupported",
 ) -> Design:
     """Check and code `(formula, data)` or `(X, y)`.
 
@@ -57,11 +65,18 @@ def build_design(
     `factors="columns"` makes each column of the model matrix a term. `aliasing="duplicates"`
     removes only constants and identical columns. A Design is returned as it is, except that the
     rows from `take` or `test_rows` get their own centres and aliasing.
+
+    A function that can impute passes its user's `impute`, None included. Any other is never
+    given a design with missing predictors.
     """
     family = None if family is None else check_choice("family", family, FamilyName)
     split = check_choice("factors", factors, Factors) == "columns"
     aliasing = check_choice("aliasing", aliasing, AliasingRule)
+    if impute is not None and impute != "unsupported":
+        impute = _check_imputations(impute)
     if isinstance(formula, Design):
+        if formula.imputations and impute == "unsupported":
+            raise InputError("It needs complete predictors, and cannot use imputed ones.")
         if data is not None or weights is not None or family not in (None, formula.family):
             raise InputError("A Design already holds its data, weights and family. Pass it alone.")
         design, known_aliased = _with_own_coding(formula, split), formula.aliased
@@ -69,13 +84,30 @@ def build_design(
         reserved = [name for name in (weights, groups) if isinstance(name, str)]
         read = _from_formula if isinstance(formula, str) else _from_arrays
         distribution = None if family is None else find_family(family)
-        design = _design_of(*read(formula, data, reserved), distribution, weights, aliasing, split)
+        source = read(formula, data, reserved)
+        design = _design_of(*source, distribution, weights, aliasing, split, impute)
         known_aliased = {}
         if design.missing:
-            warn(design.missing_note(), DataWarning)
+            warn(dropped_note(design), DataWarning)
     if design.aliased != known_aliased:
         warn(design.aliased_note(), DataWarning)
     return design
+
+
+def warn_of_unchosen(given: Any, design: Design, chosen: Iterable[str]) -> None:
+    """Warn if most dropped rows were lost to unchosen terms, unless a Design was `given`: the
+    function that made it then speaks for all that use it."""
+    if not isinstance(given, Design):
+        for note in design.unchosen_notes(chosen):
+            warn(note, DataWarning)
+
+
+def _check_imputations(impute: Any) -> int:
+    if isinstance(impute, bool):
+        raise InputError(f"impute={impute} must be a number of imputations, such as 5, or None.")
+    if (count := check_count("impute", impute)) > MAX_IMPUTATIONS:
+        raise LimitError(f"impute={count:,} is past the limit of {MAX_IMPUTATIONS:,}.")
+    return count
 
 
 def _with_own_coding(design: Design, split: bool) -> Design:
@@ -101,6 +133,7 @@ def _design_of(
     weights: Any,
     aliasing: AliasingRule,
     split: bool,
+    impute: Impute,
 ) -> Design:
     used = sorted({v for term in formula.terms for v in term})
     check_size(table.rows, len(used))
@@ -109,7 +142,12 @@ def _design_of(
     prior = None if weights is None else _read_weights(weights, table)
 
     everything = [outcome, *predictors, *offsets, *filter(None, [prior])]
-    kept, missing, weightless = _usable_rows(everything, outcome, prior, table.rows)
+    lacking = [(variable.name, missing_rows(value)) for variable, value in everything]
+    if isinstance(impute, int):
+        for (_, lost), (variable, value) in zip(lacking[1:], predictors, strict=False):
+            lost &= ~variable.gaps(value, table)
+    cure = "pass impute=20 if it is a predictor" if impute is None else "fill it in"
+    kept, missing, together, weightless = usable_rows(lacking, outcome, prior, cure)
 
     def rows_of(evaluated: Evaluated) -> Value:
         variable, value = evaluated
@@ -136,12 +174,17 @@ def _design_of(
         intercept=formula.intercept,
     )
     rows = np.flatnonzero(kept)
+
+    def frame() -> Floats:
+        return model_frame(variables, map(rows_of, predictors), len(rows))
+
+    incomplete = None
+    if isinstance(impute, int) and any(missing_rows(v)[kept].any() for _, v in predictors):
+        incomplete = IncompleteFrame(variables, frame(), impute)
+        check_imputable(incomplete)
     # The model frame gets no name here, so that it is freed if terms are removed.
     learnt = learn_coding(
-        structure,
-        model_frame(variables, map(rows_of, predictors), len(rows)),
-        aliasing,
-        split=split,
+        structure, incomplete.filled_by_repeats() if incomplete else frame(), aliasing, split=split
     )
     recipe = Recipe(
         formula=formula.text,
@@ -157,8 +200,10 @@ def _design_of(
         rows_given=table.rows,
         missing=missing,
         weightless=weightless,
+        missing_together=together,
     )
-    return Design.from_learnt(learnt, recipe, data, observed)
+    design = Design.from_learnt(learnt, recipe, data, observed)
+    return with_incomplete(design, incomplete) if incomplete else design
 
 
 def _from_formula(text: str, data: Any, reserved: list[str]) -> tuple[Table, Formula, Evaluated]:
@@ -197,31 +242,3 @@ def _read_weights(weights: Any, table: Table) -> Evaluated:
     if value.kind not in ("number", "logical") or np.any(value.data < 0):
         raise InputError(f"The weights ({name!r}) must be numbers that are zero or more.")
     return Variable(name), value
-
-
-def _usable_rows(
-    everything: list[Evaluated], outcome: Evaluated, prior: Evaluated | None, rows: int
-) -> tuple[Bools, dict[str, int], int]:
-    """Which rows stay, how many each variable lacks, and how many carry no weight."""
-    counted = np.ones(rows, bool)
-    if prior:
-        counted &= prior[1].data != 0
-    if outcome[1].kind == "matrix":
-        counted &= outcome[1].data.any(axis=1)
-    total = int(counted.sum())
-    kept, missing = counted.copy(), {}
-    for variable, value in everything:
-        lacking = missing_rows(value)
-        if lacking.any() and (count := int(np.count_nonzero(lacking & counted))):
-            missing[variable.name] = count
-            kept &= ~lacking
-    if costly := [name for name, count in missing.items() if count > total / 2]:
-        raise InputError(
-            f"{listing(costly)} would cost most of the rows: {missing[costly[0]]:,} of {total:,} "
-            "are missing or undefined. Leave it out, fill it in, or drop those rows yourself."
-        )
-    if kept.sum() < 2:
-        cause = f" Values are missing in {listing(missing)}." if missing else ""
-        cause += f" {rows - total} have zero weight or no trials." if total < rows else ""
-        raise InputError(f"Only {kept.sum()} of the {rows} rows can be used: too few.{cause}")
-    return kept, missing, rows - total

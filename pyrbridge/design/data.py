@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from pyrbridge.arrays import Floats, Ints
+from pyrbridge.design.incomplete import IncompleteFrame
 from pyrbridge.storage.codec import Storable
 
 
@@ -16,6 +17,10 @@ class PredictorData(Storable, tag="design.predictor_data"):
     rows_given: int
     missing: dict[str, int] = field(default_factory=dict)  # rows dropped for lack of each variable
     weightless: int = 0  # rows dropped for zero weight or no trials
+    # The dropped rows again, by the set of variables that each lacks
+    missing_together: dict[tuple[str, ...], int] = field(default_factory=dict)
+    # What was observed, if `values` holds a stand-in for predictors that are to be imputed
+    incomplete: IncompleteFrame | None = None
 
     @property
     def rows_dropped(self) -> int:
@@ -27,6 +32,7 @@ class PredictorData(Storable, tag="design.predictor_data"):
             offset=_take(self.offset, positions),
             rows=self.rows[positions],
             rows_given=self.rows_given,
+            incomplete=self.incomplete and self.incomplete.take(positions),
         )
 
 

@@ -11,10 +11,11 @@ from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.coding import Learnt, learn_coding
 from pyrbridge.design.data import PredictorData, ResponseData
 from pyrbridge.design.formula.table import Table
+from pyrbridge.design.incomplete import IncompleteFrame
 from pyrbridge.design.labels import find_terms
+from pyrbridge.design.missing_notes import dropped_note, imputed_notes, unchosen_notes
 from pyrbridge.design.recipe import Recipe
 from pyrbridge.design.safe_names import r_model
-from pyrbridge.errors import listing
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -67,6 +68,15 @@ class Design(CodedRows, tag="design"):
         return self.data.missing
 
     @property
+    def incomplete(self) -> IncompleteFrame | None:
+        return self.data.incomplete
+
+    @property
+    def imputations(self) -> int:
+        """How many to draw; 0 if no predictor is to be imputed."""
+        return self.incomplete.imputations if self.incomplete else 0
+
+    @property
     def rows_dropped(self) -> int:
         return self.data.rows_dropped
 
@@ -79,7 +89,8 @@ class Design(CodedRows, tag="design"):
         if self.event is not None:
             notes.append(f"The event is {self.response} = {self.event}.")
         if self.missing:
-            notes.append(self.missing_note())
+            notes.append(dropped_note(self))
+        notes += imputed_notes(self)
         if self.data.weightless:
             notes.append(f"Rows dropped for zero weight or no trials: {self.data.weightless:,}.")
         if self.aliased:
@@ -92,11 +103,9 @@ class Design(CodedRows, tag="design"):
                 )
         return notes
 
-    def missing_note(self) -> str:
-        return (
-            f"Dropped {self.rows_dropped - self.data.weightless:,} of {self.rows_given:,} rows for "
-            f"missing values in {listing(self.missing)}."
-        )
+    def unchosen_notes(self, chosen: Iterable[str]) -> list[str]:
+        """A sentence if most of the dropped rows were lost to terms that are not `chosen`."""
+        return unchosen_notes(self, chosen)
 
     def aliased_note(self) -> str:
         named = [f"{term!r} ({reason})" for term, reason in self.aliased.items()]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pyrbridge.arrays import Floats
 from pyrbridge.design.coding import Coding
 from pyrbridge.design.data import PredictorData
 from pyrbridge.design.formula.table import Table
@@ -32,16 +33,18 @@ class Recipe(Storable, tag="design.recipe"):
     def read(self, table: Table) -> PredictorData:
         """The predictors and the offset on the rows of `table`, which must be complete."""
         variables = self.formula_terms.variables
-        if not table.named:
-            self._check_unnamed(table)
+        self.check_columns(table)
         values = model_frame(variables, (v.on_new_rows(table) for v in variables), table.rows)
-        offsets = [offset.code(offset.on_new_rows(table)) for offset in self.offsets]
         return PredictorData(
             values=self.coding.split_values(values),
-            offset=np.sum(offsets, axis=0) if offsets else None,
+            offset=self.read_offset(table),
             rows=np.arange(table.rows),
             rows_given=table.rows,
         )
+
+    def read_offset(self, table: Table) -> Floats | None:
+        offsets = [offset.code(offset.on_new_rows(table)) for offset in self.offsets]
+        return np.sum(offsets, axis=0) if offsets else None
 
     def adopt(self, other: "Recipe", data: PredictorData) -> PredictorData:
         """The `data` of a recipe with the same origin, such as the test rows of a split."""
@@ -66,7 +69,10 @@ class Recipe(Storable, tag="design.recipe"):
         left = self.response.variable.in_formula if self.response.variable else ""
         return f"{left} ~ {right}{'' if structure.intercept else ' - 1'}".strip()
 
-    def _check_unnamed(self, table: Table) -> None:
+    def check_columns(self, table: Table) -> None:
+        """Refuse an array that cannot hold the fitted columns."""
+        if table.named:
+            return
         if self.array_width not in (None, len(table.labels)):
             raise InputError(
                 f"The new data has {len(table.labels)} columns, but the fitted array had "

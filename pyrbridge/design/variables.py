@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Floats
+from pyrbridge.arrays import Bools, Floats
 from pyrbridge.design.formula.deparse import deparse, quote
 from pyrbridge.design.formula.expressions import BUILT_IN, check_finite, evaluate
 from pyrbridge.design.formula.parser import Node, parse
@@ -66,7 +66,7 @@ class Variable(Storable, tag="design.variable"):
             return value.data
         factor = as_factor(value)
         codes = recode(factor, self.levels)
-        if np.isnan(codes).any():
+        if (np.isnan(codes) & ~np.isnan(factor.data)).any():
             unseen = [level for level in used_levels(factor) if level not in self.levels]
             raise InputError(
                 f"{self.name!r} has the level {listing(unseen)}, which the fitted data lacks. "
@@ -78,14 +78,23 @@ class Variable(Storable, tag="design.variable"):
         """Invert `code` for a factor."""
         return pd.Categorical.from_codes(codes.astype(np.intp), self.levels)
 
-    def on_new_rows(self, table: Table) -> Value:
-        """The variable's value on new rows, which must be complete."""
+    def on_new_rows(self, table: Table, *, allow_gaps: bool = False) -> Value:
+        """The variable's value on new rows, which must be complete but for `gaps` if allowed."""
         if self.source is None:
             value = table[self.name]
         else:
             value = evaluate(parse(self.source), table, self.memories)
-        check_complete(value, self.name)
+        checked = value.data[~self.gaps(value, table)] if allow_gaps else value.data
+        check_complete(value._replace(data=checked), self.name)
         return value
+
+    def gaps(self, value: Value, table: Table) -> Bools:
+        """The rows that lack it for want of data, and not because it is undefined, as sqrt(-1)."""
+        missing = missing_rows(value)
+        if self.source is not None and missing.any():
+            columns = (table[name] for name in names_in(parse(self.source)) if name in table)
+            missing &= np.any([missing_rows(column) for column in columns], axis=0)
+        return missing
 
 
 Evaluated = tuple[Variable, Value]
@@ -132,6 +141,7 @@ def check_complete(value: Value, name: str) -> None:
 
 def learn_levels(value: Value, name: str) -> tuple[str, ...]:
     """The levels that have rows, refusing columns that were not meant as factors."""
+    value = value._replace(data=value.data[~np.isnan(value.data)])
     levels = used_levels(as_factor(value))
     rows = len(value.data)
     if value.kind == "text":

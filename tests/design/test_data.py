@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def test_missing_rows_are_dropped_once_counted_and_named(frame):
     frame.loc[[1, 2], "x"], frame.loc[[2, 5], "g"] = np.nan, None
-    with pytest.warns(DataWarning, match="3 of 240 rows .* 'x', 'g'"):
+    with pytest.warns(DataWarning, match=r"3 of 240 rows .* 'x' \(2\), 'g' \(\d\)"):
         design = build_design("y ~ .", frame)
     assert design.rows_dropped == 3
     np.testing.assert_array_equal(design.rows, np.delete(np.arange(240), [1, 2, 5]))

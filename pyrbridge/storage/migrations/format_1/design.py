@@ -29,6 +29,7 @@ def _split_design(design: Record) -> None:
     data = design.extract(
         "design.predictor_data", "values", "offset", "rows", "rows_given", "missing", "weightless"
     )
+    data.fields |= {"missing_together": {}, "incomplete": None}
     observed = design.extract("design.response_data", "y", "trials", "weights")
     design.fields = {"recipe": recipe, "data": data}
     if observed.fields["y"] is None:

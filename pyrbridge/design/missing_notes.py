@@ -1,0 +1,72 @@
+"""What a result says about missing values: the rows that they cost, and what was imputed."""
+
+from collections.abc import Iterable, Mapping
+
+from pyrbridge.design.coded_rows import CodedRows
+from pyrbridge.errors import listing
+
+_MOST_LISTED = 12
+_NOTABLE_LOSS = 0.05  # of the rows given
+
+
+def dropped_note(design: CodedRows) -> str:
+    data = design.data
+    return (
+        f"Dropped {data.rows_dropped - data.weightless:,} of {data.rows_given:,} rows for "
+        f"missing values in {_by_column(data.missing)}."
+    )
+
+
+def unchosen_notes(design: CodedRows, chosen: Iterable[str]) -> list[str]:
+    """A sentence if most of the dropped rows lack nothing that the `chosen` terms need."""
+    together = design.data.missing_together
+    if not together:
+        return []
+    needed = _variables_of(design, set(chosen))
+    needed |= {design.response, *(offset.name for offset in design.recipe.offsets)}
+    unneeded = {variable.name for variable in design.recipe.formula_terms.variables} - needed
+    avoidable = {names: count for names, count in together.items() if unneeded.issuperset(names)}
+    rows, lost = sum(avoidable.values()), sum(together.values())
+    if 2 * rows <= lost or rows < _NOTABLE_LOSS * design.rows_given:
+        return []
+    names = [name for name in design.data.missing if any(name in own for own in avoidable)]
+    return [
+        f"Of the {lost:,} dropped rows, {rows:,} lack only {listing(names)}, which nothing chose. "
+        "To use those rows, leave these out of the formula, or pass impute=5 to frequentist_pip, "
+        "bayesian_pip, evaluate or compare."
+    ]
+
+
+def imputed_notes(design: CodedRows) -> list[str]:
+    frame = design.data.incomplete
+    if frame is None:
+        return []
+    counts, structure = frame.counts(), design.recipe.formula_terms
+    notes = [
+        f"Kept {frame.gaps.any(axis=1).sum():,} incomplete rows by imputing {_by_column(counts)}, "
+        f"with impute={frame.imputations}. This assumes that the values are missing at random."
+    ]
+    crossed = [structure.variables[v].name for v in structure.interacting]
+    if weakened := [name for name in crossed if name in counts]:
+        notes.append(
+            f"The imputation model has no interactions, so those of {listing(weakened)} look "
+            "weaker than they are."
+        )
+    return notes
+
+
+def _variables_of(design: CodedRows, terms: set[str]) -> set[str]:
+    """The names of the formula's variables that those terms, or split columns, are made of."""
+    structure = design.recipe.formula_terms
+    used = {t for t, label in enumerate(structure.labels) if label in terms}
+    if design.recipe.coding.unsplit:
+        used = {column.term for column in structure.candidates if column.name in terms}
+    return {structure.variables[v].name for t in used for v in structure.members[t]}
+
+
+def _by_column(counts: Mapping[str, int]) -> str:
+    """The counts, largest first."""
+    names = sorted(counts, key=lambda name: -counts[name])
+    listed = ", ".join(f"{name!r} ({counts[name]:,})" for name in names[:_MOST_LISTED])
+    more = len(names) - _MOST_LISTED
+    return f"{listed} and {more} more" if more > 0 else listed
