@@ -22,6 +22,8 @@ class Stream(IntEnum):
     SELECTOR = 2
     RESELECTION = 3
     PERMUTATION = 4
+    IMPUTATION = 20  # in bayesian_pip too
+    IMPUTED_ANALYSIS = 21
     # bayesian_pip, whose rounds of sampling take the numbers from 1 up
     CHAIN_STARTS = 0
     # fit_the_fit and search_subsets
