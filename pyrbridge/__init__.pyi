@@ -12,6 +12,7 @@ from .errors import Interrupted as Interrupted
 from .errors import LimitError as LimitError
 from .errors import RCrashError as RCrashError
 from .errors import RError as RError
+from .errors import RTimeoutError as RTimeoutError
 from .errors import RUnavailableError as RUnavailableError
 from .errors import RWarning as RWarning
 from .fitthefit.bart.bart import bart as bart

@@ -30,7 +30,13 @@ class FitError(Error):
 
 
 class RError(Error):
-    """R raised an error."""
+    """R raised an error. `r_stack` has R's calls that were under way, outermost first."""
+
+    r_stack: tuple[str, ...] = ()
+
+
+class RTimeoutError(RError, TimeoutError):
+    """R did not finish within its session's timeout."""
 
 
 class RCrashError(RError):

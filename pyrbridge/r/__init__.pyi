@@ -1,9 +1,14 @@
+from .default_session import call as call
+from .default_session import package as package
+from .default_session import plot as plot
+from .default_session import ref as ref
+from .default_session import run as run
+from .default_session import source as source
 from .packages.bart.bart import pbart as pbart
 from .packages.bart.bart import wbart as wbart
 from .packages.bart.dbarts import dbarts as dbarts
 from .packages.bart.result import BartFit as BartFit
 from .packages.bms import bms as bms
-from .packages.calls import call as call
 from .packages.calls import data as data
 from .packages.calls import versions as versions
 from .packages.glm import glm as glm
@@ -11,5 +16,8 @@ from .packages.installation import install as install
 from .packages.mfp import mfp as mfp
 from .packages.rpart import rpart as rpart
 from .packages.rpart_result import RpartFit as RpartFit
+from .plots import Plot as Plot
+from .session import Session as Session
+from .transport.refs import Ref as Ref
+from .transport.refs import RObject as RObject
 from .transport.values import RList as RList
-from .transport.values import RObject as RObject

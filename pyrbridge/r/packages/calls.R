@@ -1,29 +1,5 @@
 # Calls that users make for themselves.
 
-call_function <- function(package, name, arguments) {
-  fun <- as.name(name)
-  if (!is.null(package)) fun <- call("::", as.name(package), fun)
-  if (any(grepl("_", names(arguments), fixed = TRUE))) {
-    names(arguments) <- with_dots(names(arguments), name, eval(fun, globalenv()))
-  }
-  # Values stand in the call itself, so that update() and step() work on a fit passed back later.
-  is_code <- vapply(arguments, function(x) is.language(x) && !is.object(x), NA)
-  arguments[is_code] <- lapply(arguments[is_code], enquote)
-  eval(as.call(c(fun, arguments)), globalenv())
-}
-
-# Python cannot write na.rm as a keyword, so na_rm stands for it where R knows only the former.
-with_dots <- function(given, name, fun) {
-  home <- if (is.primitive(fun)) baseenv() else environment(fun)
-  methods <- attr(suppressWarnings(utils::.S3methods(name, envir = home)), "info")
-  classes <- substring(rownames(methods), nchar(name) + 2L)
-  functions <- c(fun, lapply(classes, function(class) utils::getS3method(name, class, TRUE, home)))
-  known <- unlist(lapply(functions, function(f) if (is.function(f)) names(as.list(args(f)))))
-  dotted <- chartr("_", ".", given)
-  if ("FUN" %in% known) known <- c(known, "na.rm") # apply() and its kin pass it on
-  ifelse(!given %in% known & dotted %in% known, dotted, given)
-}
-
 call_source <- function(source, arguments) {
   fun <- function_from_source(source)
   values <- list2env(structure(arguments, names = sprintf("argument_%d", seq_along(arguments))))

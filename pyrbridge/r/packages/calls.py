@@ -1,39 +1,16 @@
-"""Any R function or data set, with nothing lost on the way."""
+"""R's data sets and versions, and users' functions given as source."""
 
 import difflib
-import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from pyrbridge import r_deps
-from pyrbridge.errors import InputError, LimitError, RCrashError, RError, RUnavailableError, listing
+from pyrbridge.errors import InputError, RCrashError, RError, RUnavailableError, listing
 from pyrbridge.r.transport.bridge import evaluate, r_versions, run_script
 from pyrbridge.r.transport.from_r import to_arrays, to_python
-from pyrbridge.r.transport.values import RList
-
-_FUNCTION = re.compile(r"(?:(?P<package>[A-Za-z][\w.]*)::)?(?P<name>[\w.]+(?:<-)?|[^\w\s]+|%\w+%)")
-
-
-def call(function: str, /, *arguments: Any, **named: Any) -> Any:
-    """Call the R function "name" or "package::name".
-
-    Keywords are R's own. `na_rm=True` stands for `**{"na.rm": True}` where the function, or one of
-    its methods, has that argument.
-    Text is always data, never code. docs/r-runtime.md lists the conversions.
-    """
-    found = _FUNCTION.fullmatch(function) if isinstance(function, str) else None
-    if found is None:
-        raise InputError(
-            f"{function!r} is not the name of an R function. Write it as 'median' or "
-            "'stats::median', and give its arguments after it."
-        )
-    request = {**found.groupdict(), "arguments": _argument_list(arguments, named)}
-    try:
-        return to_python(evaluate("calls", "call_function", request, session=True))
-    except RecursionError:
-        raise LimitError(f"The result of {function} is nested too deeply for Python.") from None
+from pyrbridge.r.transport.to_r import arguments_to_r
 
 
 def data(name: str, package: str = "datasets") -> Any:
@@ -59,7 +36,7 @@ def versions(*packages: str) -> dict[str, str]:
 
 def call_source(source: str, /, *arguments: Any, **named: Any) -> Any:
     """Call a user's R function, given as source text. Values come back as from `run_script`."""
-    request = {"source": source, "arguments": _argument_list(arguments, named)}
+    request = {"source": source, "arguments": arguments_to_r(arguments, named)}
     return to_arrays(evaluate("calls", "call_source", request, session=True))
 
 
@@ -76,10 +53,3 @@ def read_rds(path: str | Path) -> pd.DataFrame:
         raise InputError(
             f"Cannot read {path}: {error}. Save a data frame with R's saveRDS()."
         ) from None
-
-
-def _argument_list(arguments: tuple[Any, ...], named: dict[str, Any]) -> RList:
-    values = RList([*arguments, *named.values()])
-    if named:
-        values.names = [*[""] * len(arguments), *named]
-    return values

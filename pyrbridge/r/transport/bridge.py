@@ -1,12 +1,11 @@
-"""Run a function of an R script in a worker. Everything that uses R comes through here."""
+"""Run a function of an R script in a worker. All of pyrbridge's own use of R comes through here."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pyrbridge.errors import RError, RUnavailableError, RWarning, warn
+from pyrbridge.errors import RUnavailableError
 from pyrbridge.r.runtime.first_need import provide, warn_if_out_of_bounds
 from pyrbridge.r.runtime.inventory import named_versions
 from pyrbridge.r.runtime.layers import stack_number
@@ -14,12 +13,13 @@ from pyrbridge.r.runtime.locate import Runtime, current_runtime
 from pyrbridge.r.transport import wire
 from pyrbridge.r.transport.from_r import to_arrays
 from pyrbridge.r.transport.pool import Pool
+from pyrbridge.r.transport.requests import absent_package, ask, value_of
 from pyrbridge.r.transport.to_r import to_r
 
-_SCRIPTS = Path(__file__).parents[1] / "packages"
-
-# Users' own calls may set seeds and options. They get workers apart from the engines'.
-_engines, _sessions = Pool(), Pool()
+# Users' own functions may set seeds and options. They get workers apart from the engines'.
+_engines, _functions = Pool(), Pool()
+# What else `stop_workers` is to call.
+on_stop: list[Callable[[], None]] = []
 
 
 def run_script(script: str | Path, function: str, /, **arguments: Any) -> Any:
@@ -34,28 +34,14 @@ def evaluate(
     script: str | Path, function: str, arguments: Mapping[str, Any], *, session: bool = False
 ) -> wire.Node:
     """As `run_script`, but the value is left as R has it. `session` marks a user's own call."""
-    path = script.absolute() if isinstance(script, Path) else _SCRIPTS / f"{script}.R"
-    request = {
-        "script": path,
-        "name": function,
-        "arguments": arguments,
-        "session": session,
-        "folder": _working_folder(),
-    }
-    buffers = wire.pack(to_r(request))
-    runtime = current_runtime()
-    with (_sessions if session else _engines).borrow(runtime) as worker:
-        node = worker.exchange(buffers)
-    reply = dict(zip(node.attribute("names"), node.data, strict=True))
-    for message in reply["warnings"].data:
-        warn(message, RWarning)
-    if "value" in reply:
-        return reply["value"]
-    for package in reply["absent"].data:
+    values, runtime = to_r(dict(arguments)), current_runtime()
+    with (_functions if session else _engines).borrow(runtime) as worker:
+        reply = ask(worker, "function" if session else "engine", script, function, [values])
+    if package := absent_package(reply):
         if provide(runtime, [package]):  # the engines' packages are added on first need
             return evaluate(script, function, arguments, session=session)
-        raise RUnavailableError(_absent(package, runtime))
-    raise RError(reply["error"].data[0])
+        raise RUnavailableError(absent_message(package, runtime))
+    return value_of(reply)
 
 
 def r_versions(*packages: str) -> dict[str, str]:
@@ -67,7 +53,9 @@ def r_versions(*packages: str) -> dict[str, str]:
 def stop_workers() -> None:
     """Stop this process's idle R workers, and forget the versions that they reported."""
     _engines.close()
-    _sessions.close()
+    _functions.close()
+    for stop in on_stop:
+        stop()
     _versions.cache_clear()
 
 
@@ -78,21 +66,13 @@ def _versions(runtime: Runtime, packages: tuple[str, ...], stack: int) -> dict[s
     versions = dict(zip(("R", "rpy2", *packages), found, strict=True))
     for package, version in versions.items():
         if version is None:
-            raise RUnavailableError(_absent(package, runtime))
+            raise RUnavailableError(absent_message(package, runtime))
         warn_if_out_of_bounds(package, version)
     return versions | named_versions(runtime)
 
 
-def _absent(package: str, runtime: Runtime) -> str:
+def absent_message(package: str, runtime: Runtime) -> str:
     message = f"The R package {package!r} is not installed. Run `pyrbridge r install {package}`"
     if runtime.prefix:
         return f"{message}."
     return f"{message}, or set PYRBRIDGE_R_PYTHON=managed to use pyrbridge's own R."
-
-
-def _working_folder() -> str | None:
-    """Relative paths mean in R what they mean here."""
-    try:
-        return os.getcwd()  # noqa: PTH109
-    except FileNotFoundError:
-        return None

@@ -1,18 +1,20 @@
 """How a list of flat buffers crosses the pipe.
 
 The worker loads this file too, in another Python that has neither pyrbridge nor numpy.
-A frame is a head (kind, number of buffers), each buffer's type and length, and then their bytes.
+A frame is a head (kind, number of buffers, size of the small ones), each buffer's type and length,
+the small buffers in one piece, and then the large ones. Pipes are unbuffered.
 """
 
 import struct
 from collections.abc import Callable, Sequence
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 Buffer = TypeVar("Buffer")
 
 READY, REQUEST, REPLY, PROGRESS = b"PRB0", b"PRB1", b"PRB2", b"PRB3"
-HEAD = struct.Struct("=4sI")
+HEAD = struct.Struct("=4sIQ")
 _ENTRY = struct.Struct("=BQ")
+_SMALL_BYTES = 4096
 
 # R's names for its flat types. A type's code is its position.
 FLAT_TYPES = ("logical", "integer", "double", "complex", "raw")
@@ -23,40 +25,48 @@ class BrokenFrame(Exception):
     """The other side hung up, or sent something that is not a frame."""
 
 
-def write_frame(pipe: IO[bytes], kind: bytes, buffers: Sequence[tuple[int, Any]]) -> None:
+def write_frame(pipe: Any, kind: bytes, buffers: Sequence[tuple[int, Any]]) -> None:
     """Send `buffers`, each a type code and a flat view of bytes."""
-    pipe.write(HEAD.pack(kind, len(buffers)))
-    pipe.write(b"".join(_ENTRY.pack(code, len(view) // ITEM_SIZES[code]) for code, view in buffers))
-    for _, view in buffers:
-        pipe.write(view)
-    pipe.flush()
+    entries, small, large = [], [], []
+    for code, view in buffers:
+        entries.append(_ENTRY.pack(code, len(view) // ITEM_SIZES[code]))
+        (small if len(view) <= _SMALL_BYTES else large).append(view)
+    body = b"".join(entries + small)
+    for view in (HEAD.pack(kind, len(buffers), len(body)) + body, *large):
+        done = pipe.write(view)
+        while done < len(view):
+            done += pipe.write(memoryview(view)[done:])
 
 
-def read_head(pipe: IO[bytes]) -> tuple[bytes, int]:
-    """Wait for a frame and return its kind and number of buffers."""
-    kind, count = HEAD.unpack(_read(pipe, HEAD.size))
-    if kind not in (READY, REQUEST, REPLY, PROGRESS):
-        raise BrokenFrame(f"unknown kind of frame {kind!r}")
-    return kind, count
-
-
-def read_buffers(
-    pipe: Any, count: int, allocate: Callable[[int, int], tuple[Buffer, Any]]
-) -> list[Buffer]:
+def read_frame(
+    pipe: Any, allocate: Callable[[int, int], tuple[Buffer, Any]]
+) -> tuple[bytes, list[Buffer]]:
     """Read straight into what `allocate(code, length)` gives: an object and a view of its bytes."""
+    kind, count, size = HEAD.unpack(_fill(pipe, bytearray(HEAD.size)))
+    start = count * _ENTRY.size
+    if kind not in (READY, REQUEST, REPLY, PROGRESS) or size > start + count * _SMALL_BYTES:
+        raise BrokenFrame(f"unknown kind of frame {kind!r}")
+    body = _fill(pipe, bytearray(size))
     buffers = []
-    for code, length in _ENTRY.iter_unpack(_read(pipe, count * _ENTRY.size)):
+    for code, length in _ENTRY.iter_unpack(body[:start]):
         if code >= len(FLAT_TYPES):
             raise BrokenFrame(f"unknown type of buffer {code}")
         buffer, view = allocate(code, length)
-        if length and pipe.readinto(view) != length * ITEM_SIZES[code]:
-            raise BrokenFrame("the pipe closed")
+        size = len(view)
+        if size > _SMALL_BYTES:
+            _fill(pipe, view)
+        elif size:
+            view[:] = body[start : start + size]
+            start += size
         buffers.append(buffer)
-    return buffers
+    return kind, buffers
 
 
-def _read(pipe: IO[bytes], size: int) -> bytes:
-    data = pipe.read(size)
-    if len(data) != size:
-        raise BrokenFrame("the pipe closed")
-    return data
+def _fill(pipe: Any, view: Any) -> Any:
+    done = pipe.readinto(view) if len(view) else 0
+    while done < len(view):
+        more = pipe.readinto(memoryview(view)[done:])
+        if not more:
+            raise BrokenFrame("the pipe closed")
+        done += more
+    return view

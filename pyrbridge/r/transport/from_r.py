@@ -7,7 +7,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from pyrbridge.r.transport.values import RDict, RList, RObject, remember
+from pyrbridge.r.transport.refs import RObject
+from pyrbridge.r.transport.text import as_objects
+from pyrbridge.r.transport.values import RDict, RList, remember
 from pyrbridge.r.transport.wire import NA_INTEGER, Node
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
@@ -31,7 +33,7 @@ def to_arrays(node: Node) -> Any:
     if _class(node):
         return _classed(node)
     if node.type == "character":
-        values = _objects(node.data)
+        values = as_objects(node.data)
     elif node.type in ("double", "complex"):
         values = node.data
         # R's NA is a signalling NaN, on which numpy's arithmetic warns.
@@ -57,7 +59,7 @@ def to_python(node: Node) -> Any:
     elif "dim" in node.attributes:
         value = _array(node, tuple(node.attribute("dim").tolist()))
     elif "names" in node.attributes:
-        value = _series(_vector(node), pd.Index(node.attribute("names")))
+        value = _series(_vector(node), pd.Index(as_objects(node.attribute("names"))))
     else:
         value = _vector(node)
         if len(value) == 1 and _SCALAR_ATTRIBUTES.get(_class(node), set()) >= set(node.attributes):
@@ -78,12 +80,16 @@ def _class(node: Node) -> str:
     return ""
 
 
-def _opaque(node: Node) -> RObject:
-    text = "\n".join(node.attribute("text"))
-    return RObject(tuple(node.attribute("class")), text, node.data.tobytes())
+def _object(node: Node) -> RObject:
+    return RObject(node)
 
 
-_SHAPELESS = {"NULL": lambda node: None, "opaque": _opaque, "raw": lambda node: node.data.tobytes()}
+_SHAPELESS = {
+    "NULL": lambda node: None,
+    "opaque": _object,
+    "held": _object,
+    "raw": lambda node: node.data.tobytes(),
+}
 
 
 def _objects(items: list[Any]) -> np.ndarray:
@@ -136,7 +142,7 @@ def _vector(node: Node) -> Any:
     if _class(node):
         return _classed(node)
     if node.type == "character":
-        return _objects(node.data)
+        return as_objects(node.data)
     values, missing = _numbers(node)
     if not missing.any():
         return values
@@ -216,7 +222,7 @@ def _table(columns: list[Any], index: pd.Index, labels: pd.Index) -> pd.DataFram
 
 def _row_index(names: Node) -> pd.Index:
     if names.type == "character":
-        return pd.Index(names.data)
+        return pd.Index(list(names.data))
     if len(names.data) == 2 and names.data[0] == NA_INTEGER:
         count = int(names.data[1])
         return pd.RangeIndex(-count) if count < 0 else pd.Index(np.arange(1, count + 1))
@@ -232,7 +238,7 @@ def _array(node: Node, shape: tuple[int, ...]) -> Any:
         return np.ma.masked_array(*_numbers(node)).reshape(shape, order="F")
     titles = node.attributes["dimnames"].attribute("names") or [None] * len(shape)
     axes = [
-        pd.Index(labels.data or range(size), name=title or None)
+        pd.Index(list(labels.data) or range(size), name=title or None)
         for labels, size, title in zip(node.attribute("dimnames"), shape, titles, strict=True)
     ]
     if len(shape) == 1:

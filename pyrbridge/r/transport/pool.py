@@ -1,69 +1,71 @@
-"""Idle workers, lent to one caller at a time."""
+"""The workers of this process: their start and end, and idle ones to lend."""
 
 import atexit
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pyrbridge.r.runtime.locate import Runtime
 from pyrbridge.r.transport.worker import Worker
 
+_starting = threading.Lock()
+_workers: weakref.WeakSet[Worker] = weakref.WeakSet()
+
+
+def start_worker(runtime: Runtime, *, for_user: bool = False) -> Worker:
+    """A worker that ends with this process, and that a forked child lets go of."""
+    runtime.install()
+    with _starting:
+        worker = Worker(runtime, for_user=for_user)
+        _workers.add(worker)
+    return worker
+
 
 class Pool:
     """Grows to the largest number of calls made at once. The last worker used is lent first."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._idle: list[Worker] = []
-        self._all: set[Worker] = set()
-        atexit.register(self.close)
-        if hasattr(os, "register_at_fork"):
-            # Under the lock no worker is half started, so the child knows every pipe it inherits.
-            os.register_at_fork(
-                before=self._lock.acquire,
-                after_in_parent=self._lock.release,
-                after_in_child=self._disown,
-            )
+    def __init__(self, *, for_user: bool = False) -> None:
+        self._for_user = for_user
+        self._idle: list[Worker] = []  # pop and append are atomic
 
     @contextmanager
     def borrow(self, runtime: Runtime) -> Iterator[Worker]:
-        worker = self._take(runtime)
+        while (worker := self._take()) and not (worker.alive and worker.runtime == runtime):
+            worker.stop()
+        worker = worker or start_worker(runtime, for_user=self._for_user)
         try:
             yield worker
         finally:
-            with self._lock:
-                if worker.alive:
-                    self._idle.append(worker)
-                else:
-                    self._retire(worker)
+            self._idle.append(worker)
 
     def close(self) -> None:
-        """Stop the idle workers. A busy one ends by itself when this process does."""
-        with self._lock:
-            while self._idle:
-                self._retire(self._idle.pop())
+        """Stop the idle workers."""
+        while worker := self._take():
+            worker.stop("it was stopped")
 
-    def _retire(self, worker: Worker) -> None:
-        self._all.discard(worker)
-        worker.stop()
+    def _take(self) -> Worker | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
 
-    def _take(self, runtime: Runtime) -> Worker:
-        with self._lock:
-            while self._idle:
-                worker = self._idle.pop()
-                if worker.alive and worker.runtime == runtime:
-                    return worker
-                self._retire(worker)
-        runtime.install()
-        with self._lock:
-            worker = Worker(runtime)
-            self._all.add(worker)
-        return worker
 
-    def _disown(self) -> None:
-        for worker in self._all:
-            worker.disown()
-        self._all.clear()
-        self._idle.clear()
-        self._lock.release()
+@atexit.register
+def _stop_all() -> None:
+    for worker in list(_workers):
+        worker.stop("Python is ending")
+
+
+def _disown_all() -> None:
+    for worker in _workers:
+        worker.disown()
+    _starting.release()
+
+
+if hasattr(os, "register_at_fork"):
+    # Under the lock no worker is half started, so the child knows every pipe it inherits.
+    os.register_at_fork(
+        before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_disown_all
+    )

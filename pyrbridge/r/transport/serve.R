@@ -2,6 +2,8 @@
 
 most_warnings <- 50L
 
+# R for Windows takes its encoding from the program that embeds it, and no variable changes that.
+if (.Platform$OS.type == "windows") Sys.setlocale("LC_CTYPE", ".UTF-8")
 # Text sorts by code point, as in Python, whatever the machine's locale.
 Sys.setlocale("LC_COLLATE", "C")
 options(device = function(...) grDevices::pdf(NULL), warn = 1)
@@ -24,6 +26,9 @@ refresh_libraries <- eval(parse(Sys.getenv("PYRBRIDGE_R_REFRESH"), keep.source =
 # What every script can see, besides R's attached packages.
 shared <- new.env(parent = globalenv())
 shared$rpy2_version <- rpy2_version
+shared$current <- current
+shared$by_reference <- by_reference
+shared$hold <- hold
 shared$report_progress <- local({
   last <- -Inf
   function(fraction) {
@@ -48,23 +53,33 @@ scripts <- new.env()
 load_script <- function(path) {
   if (is.null(scripts[[path]])) {
     script <- new.env(parent = shared)
+    script$script_folder <- dirname(path)
     eval(parse(path, keep.source = FALSE, encoding = "UTF-8"), script)
     scripts[[path]] <- script
   }
   scripts[[path]]
 }
 
+# A request is a list. Its head is the kind of caller, a script, one of its functions and the host's
+# working folder. Then come the ids that the host has dropped, and the function's arguments.
 run <- function(request) {
-  if (!is.null(request$folder)) setwd(request$folder)
+  head <- request[[1L]]
+  release(request[[2L]])
+  if (!is.na(head[[4L]])) setwd(head[[4L]])
   refresh_libraries() # packages may have been installed since the last request
-  if (!request$session && !identical(RNGkind(), c("Mersenne-Twister", "Inversion", "Rejection"))) {
+  tempdir(check = TRUE) # a cleaner may have removed it
+  script <- load_script(head[[2L]])
+  fun <- script[[head[[3L]]]]
+  if (!is.function(fun)) stop("the script has no function ", head[[3L]], call. = FALSE)
+  current$caller <- head[[1L]]
+  if (head[[1L]] == "session" || head[[1L]] == "spare") return(fun(request[[3L]], request[[4L]]))
+  if (head[[1L]] == "engine" &&
+        !identical(RNGkind(), c("Mersenne-Twister", "Inversion", "Rejection"))) {
     RNGkind("default", "default", "default")
   }
   # Arguments go by name, so that R never deparses the data for a message.
-  arguments <- list2env(request$arguments, parent = load_script(request$script))
-  symbols <- sapply(names(request$arguments), as.name, simplify = FALSE)
-  fun <- get(request$name, parent.env(arguments), mode = "function")
-  eval(as.call(c(fun, symbols)), arguments)
+  symbols <- sapply(names(request[[3L]]), as.name, simplify = FALSE)
+  list(value = eval(as.call(c(fun, symbols)), list2env(request[[3L]], parent = script)))
 }
 
 # An error's message, after the name of the function that raised it if that tells anything.
@@ -76,20 +91,42 @@ describe <- function(condition) {
   if (named) paste0(where, "(): ", message) else message
 }
 
-answer <- function(buffers) {
-  warnings <- character()
-  note <- function(warning) {
-    if (length(warnings) < most_warnings) warnings <<- union(warnings, conditionMessage(warning))
-    tryInvokeRestart("muffleWarning")
+# The user's calls that were under way, outermost first. `current$depth` frames are the bridge's.
+note_stack <- function(error) {
+  if (is.null(current$depth)) return()
+  calls <- sys.calls()
+  calls <- calls[-c(seq_len(current$depth), length(calls))]
+  if (length(calls) > 40L) calls <- c(calls[1:20], quote(...), utils::tail(calls, 20L))
+  lines <- vapply(calls, function(call) deparse(call, 200L, nlines = 1L), "")
+  current$stack <- strtrim(lines[!startsWith(lines, ".handleSimpleError(")], 200L)
+}
+
+note_warning <- function(warning) {
+  if (getOption("warn") >= 2L) return() # R makes it an error
+  if (length(current$warnings) < most_warnings) {
+    current$warnings <- union(current$warnings, conditionMessage(warning))
   }
+  tryInvokeRestart("muffleWarning")
+}
+
+failure <- function(condition) {
+  release(current$new_ids)
+  if (inherits(condition, "interrupt")) return(pack(list(error = "R was interrupted")))
+  absent <- if (inherits(condition, "packageNotFoundError")) condition$package
+  pack(list(error = describe(condition), absent = absent, stack = current$stack,
+            warnings = current$warnings))
+}
+
+answer <- function(buffers) {
+  on.exit(rm(list = names(current), envir = current))
+  # About a megabyte. Anything that R holds for the host may be large too.
+  current$large <- sum(lengths(buffers)) > 2^17
   tryCatch(
     {
-      value <- withCallingHandlers(run(unpack(buffers)), warning = note)
-      pack(list(value = value, warnings = warnings))
+      reply <- withCallingHandlers(run(unpack(buffers)), warning = note_warning, error = note_stack)
+      reply$warnings <- current$warnings
+      pack(reply, holds = current$caller == "session" || current$caller == "spare")
     },
-    error = function(error) {
-      absent <- if (inherits(error, "packageNotFoundError")) error$package
-      pack(list(error = describe(error), absent = absent, warnings = warnings))
-    }
+    error = failure, interrupt = failure
   )
 }

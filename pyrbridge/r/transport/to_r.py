@@ -10,7 +10,8 @@ import pandas as pd
 
 from pyrbridge.errors import InputError
 from pyrbridge.r.transport.from_r import to_python
-from pyrbridge.r.transport.values import RList, RObject, origin_of
+from pyrbridge.r.transport.refs import Ref
+from pyrbridge.r.transport.values import RList, origin_of
 from pyrbridge.r.transport.wire import NA_DOUBLE, NA_INTEGER, Node, pack
 
 _LARGEST_EXACT = 2**53
@@ -34,6 +35,14 @@ def to_r(value: Any) -> Node:
         return _convert(_restore(value))
     except RecursionError:
         raise InputError("A value for R contains itself or is nested too deeply.") from None
+
+
+def arguments_to_r(arguments: tuple[Any, ...], named: Mapping[str, Any]) -> Node:
+    """The arguments of a call, as an R list."""
+    node = Node("list", [to_r(value) for value in (*arguments, *named.values())])
+    if named:
+        node.attributes["names"] = _text([*[""] * len(arguments), *named])
+    return node
 
 
 def _restore(value: Any) -> Any:
@@ -66,8 +75,8 @@ def _convert(value: Any) -> Node:
         return _text([os.fsdecode(value)])
     if isinstance(value, bytes | bytearray):
         return Node("raw", np.frombuffer(value, np.uint8))
-    if isinstance(value, RObject):
-        return Node("opaque", np.frombuffer(value.serialized, np.uint8))
+    if isinstance(value, Ref):
+        return value._node
     if isinstance(value, Mapping):
         return _list(value.values(), value)
     if isinstance(value, RList):

@@ -1,19 +1,9 @@
 """What keeps an R value whole in Python, so that it goes back to R as it came."""
 
 import weakref
-from dataclasses import dataclass, field
 from typing import Any
 
 from pyrbridge.r.transport.wire import Node
-
-
-@dataclass(frozen=True)
-class RObject:
-    """An R value that is not data, such as a formula or a function. Pass it back to R."""
-
-    r_class: tuple[str, ...]
-    text: str
-    serialized: bytes = field(repr=False)
 
 
 class RList(list[Any]):

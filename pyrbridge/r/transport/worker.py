@@ -2,131 +2,199 @@
 
 import contextlib
 import os
-import queue
+import select
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
-import threading
+import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pyrbridge.errors import RCrashError, RUnavailableError
+from pyrbridge.errors import RCrashError, RTimeoutError, RUnavailableError
 from pyrbridge.r.runtime.locate import Runtime
 from pyrbridge.r.transport import frames, wire
+from pyrbridge.r.transport.console import Stream
+from pyrbridge.r.transport.handles import Holdings
 from pyrbridge.running.job import raise_if_cancelled, report_progress
 
 _POLL_SECONDS = 0.1
-_LAST_OUTPUT_BYTES = 2000
+_GRACE_SECONDS = 0.5
 
 
 class Worker:
-    """Serves one caller at a time. After any exception from `exchange` it has been stopped."""
+    """Serves one caller at a time.
 
-    def __init__(self, runtime: Runtime) -> None:
+    A user's worker has state worth keeping, so it is asked to stop its work before it is killed,
+    and it keeps its printing apart from its messages. Any other is stopped by any exception.
+    """
+
+    def __init__(self, runtime: Runtime, *, for_user: bool = False) -> None:
         self.runtime = runtime
+        self.holdings = Holdings()
+        self._for_user = for_user
         self._ready = False
         self._scratch = _scratch_folder()
-        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed by stop()
+        names = ("stdout", "stderr") if for_user else ("stderr",)
+        self._streams = [Stream(self._scratch, name) for name in names]
+        self._lifeline: Any = None
         try:
-            self._process: Any = subprocess.Popen(
-                runtime.command(Path(__file__).with_name("worker_main.py")),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._output,
-                env=runtime.environment(self._scratch),
-                # Ctrl-C at the terminal is for the host, which stops only the workers in use.
-                start_new_session=True,
-            )
+            self._process: Any = self._start()
         except OSError as error:
-            self._output.close()
-            shutil.rmtree(self._scratch, ignore_errors=True)
+            self._release()
             raise self._cannot_start(str(error)) from None
+        links = [path for path in self._scratch.iterdir() if path.is_symlink()]
+        self._links = {str(path): path.readlink() for path in links}
         _widen(self._process.stdin, self._process.stdout)
+        self._has_reply = _waiter(self._process.stdout)
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self.holdings.ended is None and self._process.poll() is None
 
-    def exchange(self, request: list[tuple[int, Any]]) -> wire.Node:
+    def exchange(
+        self, request: list[tuple[int, Any]], timeout: float | None = None, echo: bool = False
+    ) -> list[np.ndarray]:
         """Send a request and wait for its reply, passing on progress and heeding cancellation."""
-        # A thread does the blocking reads, since Windows cannot wait on a pipe with a timeout.
-        events: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        talker = threading.Thread(target=self._talk, args=(request, events), daemon=True)
+        waiting = False
         try:
-            talker.start()
-            reply = self._wait(events)
-            talker.join()
-            return wire.unpack(reply)
-        except (frames.BrokenFrame, OSError) as error:
-            last_words = self._last_words(error)
-            self.stop()
+            self._restore_links()
             if not self._ready:
-                raise self._cannot_start(last_words) from None
-            raise RCrashError(f"R died: {last_words}") from None
-        except BaseException:
-            self.stop()
+                self._wait(None, False)
+                self._read()
+                self._ready = True
+            frames.write_frame(self._process.stdin, frames.REQUEST, request)
+            deadline = None if timeout is None else time.monotonic() + timeout
+            while True:
+                waiting = True
+                if not self._wait(deadline, echo):
+                    raise RTimeoutError(f"R did not finish within the timeout of {timeout:g} s.")
+                waiting = False
+                kind, buffers = self._read()
+                if kind != frames.PROGRESS:
+                    break
+                report_progress(float(buffers[0][0]))
+        except (frames.BrokenFrame, OSError) as error:
+            if isinstance(error, RTimeoutError):
+                self._abandon("a call passed its timeout", waiting, error)
+                raise
+            raise self._died(error) from None
+        except BaseException as error:
+            self._abandon("a call was interrupted", waiting, error)
             raise
+        for stream in self._streams:
+            stream.drain(echo)
+            stream.clear()
+        return buffers
 
-    def stop(self) -> None:
+    def stop(self, why: str = "it crashed or was killed") -> None:
         """End the process, and any that it started, and remove its files."""
-        if self._output.closed:
+        if self.holdings.ended is not None:
             return
+        self.holdings.ended = why
         with contextlib.suppress(OSError):
-            if os.name == "nt":
+            if sys.platform == "win32":
+                tree = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+                subprocess.run(tree, capture_output=True, check=False)
                 self._process.kill()
             else:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
-        for file in (self._process.stdin, self._process.stdout, self._output):
-            with contextlib.suppress(OSError):
-                file.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._process.stdin.close()
+        self._process.stdout.close()
+        self._release()
 
     def disown(self) -> None:
         """In a forked child: let go of the parent's worker, so that it ends with the parent."""
-        # Closing the buffered files could flush half a frame, or wait for ever on a lock.
-        self._process.stdin.raw.close()
-        self._process.stdout.raw.close()
-        self._output.close()
-        self._process.returncode = 0
+        if self.holdings.ended is None:
+            self.holdings.ended = "it belongs to the parent of this process"
+            for file in (self._process.stdin, self._process.stdout, self._lifeline, *self._streams):
+                file.close()
+            self._process.returncode = 0
 
-    def _talk(self, request: list[tuple[int, Any]], events: queue.SimpleQueue[Any]) -> None:
-        replies = self._process.stdout
-        try:
-            if not self._ready:
-                frames.read_head(replies)
-                self._ready = True
-            self._output.seek(0)
-            self._output.truncate()
-            frames.write_frame(self._process.stdin, frames.REQUEST, request)
-            while True:
-                kind, count = frames.read_head(replies)
-                events.put((kind, frames.read_buffers(replies, count, wire.allocate)))
-                if kind != frames.PROGRESS:
-                    return
-        except Exception as error:
-            events.put((None, error))
+    def _start(self) -> "subprocess.Popen[bytes]":
+        variables = self.runtime.environment(self._scratch)
+        # Huge pages halve the time that R takes to fill a large vector. Only glibc reads this.
+        variables.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
+        if self._for_user:
+            variables["PYRBRIDGE_STDOUT"] = str(self._streams[0].path)
+        with contextlib.ExitStack() as stack:
+            # Ctrl-C at the terminal is for the host, which stops only the workers in use.
+            options: dict[str, Any]
+            if sys.platform == "win32":
+                lifeline = os.getpid()
+                options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            else:
+                lifeline, ours = os.pipe()
+                stack.callback(os.close, lifeline)
+                self._lifeline = os.fdopen(ours, "wb", 0)
+                options = {"start_new_session": True, "pass_fds": [lifeline]}
+            return subprocess.Popen(
+                self.runtime.command(Path(__file__).with_name("worker_main.py")),
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._streams[-1].writer,
+                env=variables | {"PYRBRIDGE_LIFELINE": str(lifeline)},
+                **options,
+            )
 
-    def _wait(self, events: queue.SimpleQueue[Any]) -> list[np.ndarray]:
+    def _release(self) -> None:
+        for file in (*self._streams, self._lifeline):
+            if file is not None:
+                file.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _restore_links(self) -> None:
+        """R finds LAPACK and its packages through a link that a cleaner of /tmp may remove."""
+        for link, target in self._links.items():
+            if not os.access(link, os.F_OK):
+                self._scratch.mkdir(mode=0o700, exist_ok=True)
+                Path(link).symlink_to(target)
+
+    def _read(self) -> tuple[bytes, list[np.ndarray]]:
+        return frames.read_frame(self._process.stdout, wire.allocate)
+
+    def _wait(self, deadline: float | None, echo: bool) -> bool:
+        """Whether a frame began to arrive before `deadline`."""
         while True:
             raise_if_cancelled()
-            try:
-                kind, content = events.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                # A child of R can hold the pipe open after R itself has died.
-                if not self.alive:
-                    raise frames.BrokenFrame("the process ended") from None
-                continue
-            if kind is None:
-                raise content
-            if kind != frames.PROGRESS:
-                return content
-            report_progress(float(content[0][0]))
+            left = _POLL_SECONDS if deadline is None else deadline - time.monotonic()
+            if self._has_reply(max(0, min(left, _POLL_SECONDS))):
+                return True
+            # A child of R can hold the pipe open after R itself has died.
+            if not self.alive:
+                raise frames.BrokenFrame("the process ended")
+            if left <= 0:
+                return False
+            if echo:
+                for stream in self._streams:
+                    stream.drain(echo)
 
-    def _last_words(self, error: Exception) -> str:
+    def _abandon(self, why: str, waiting: bool, error: BaseException) -> None:
+        """Give up on a call. R keeps its state if it heeds the interrupt soon enough."""
+        heeded = False
+        try:
+            if waiting and self._for_user and self._lifeline:
+                with contextlib.suppress(frames.BrokenFrame, OSError, ValueError):
+                    self._lifeline.write(b"!")
+                    heeded = self._has_reply(_GRACE_SECONDS) and self._read()[0] == frames.REPLY
+        finally:
+            if heeded:
+                for stream in self._streams:
+                    stream.drain(False)
+                    stream.clear()
+            else:
+                self.stop(why)
+                if self._for_user:
+                    error.add_note("R had to be killed, so its variables and refs are gone.")
+
+    def _died(self, error: Exception) -> Exception:
+        if self.holdings.ended is not None:
+            return RCrashError(f"R died: {self.holdings.ended}.")
         try:
             status = self._process.wait(timeout=1)
         except subprocess.TimeoutExpired:
@@ -135,9 +203,14 @@ class Worker:
             how = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status))
             if os.name != "nt" and status == -signal.SIGKILL:
                 how += ", perhaps for lack of memory"
-        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _LAST_OUTPUT_BYTES))
-        output = self._output.read().decode(errors="replace").strip()
-        return f"{how}. Its last output:\n{output}" if output else f"{how}."
+        for stream in self._streams:
+            stream.drain(False)
+        output = "".join(stream.last for stream in self._streams).strip()
+        self.stop(how)
+        last_words = f"{how}. Its last output:\n{output}" if output else f"{how}."
+        if not self._ready:
+            return self._cannot_start(last_words)
+        return RCrashError(f"R died: {last_words}")
 
     def _cannot_start(self, cause: str) -> RUnavailableError:
         if self.runtime.prefix:
@@ -154,6 +227,28 @@ def _scratch_folder() -> Path:
     # R refuses a temporary folder whose path has a space.
     spaced = os.name != "nt" and " " in tempfile.gettempdir()
     return Path(tempfile.mkdtemp(prefix="pyrbridge-", dir="/tmp" if spaced else None))
+
+
+def _waiter(pipe: Any) -> Any:
+    """A function of seconds that waits so long for `pipe` to be readable, and says if it is."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        def peek(seconds: float) -> bool:
+            # Windows cannot wait on a pipe with a timeout.
+            start = time.monotonic()
+            while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe.fileno()))[0]:
+                waited = time.monotonic() - start
+                if waited >= seconds:
+                    return False
+                time.sleep(waited / 10)
+            return True
+
+        return peek
+    poll = select.poll()
+    poll.register(pipe, select.POLLIN)
+    return lambda seconds: bool(poll.poll(1000 * seconds))
 
 
 def _widen(*pipes: Any) -> None:

@@ -3,8 +3,8 @@
 It runs as a script in the Python that has rpy2, which need not have pyrbridge.
 """
 
+import ctypes
 import os
-import queue
 import runpy
 import shutil
 import signal
@@ -20,31 +20,46 @@ HERE = Path(__file__).parent
 SCRATCH = os.environ["TMPDIR"]
 frames = SimpleNamespace(**runpy.run_path(str(HERE / "frames.py")))
 
-_COLLECT_AFTER_BYTES = 32 << 20
+_SEXP_TYPES = (10, 13, 14, 15, 24)  # R's codes for frames.FLAT_TYPES
+_LIST = 19
+_RAW = frames.FLAT_TYPES.index("raw")
+# R's flag for a pending interrupt, once R has started.
+interrupt_flags: list[ctypes.c_int] = []
 
 
 def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
-    """Keep stdin and stdout for frames. Whatever R prints joins stderr, and it reads nothing."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    """Keep stdin and stdout for frames. R reads nothing, and prints to a file of the host's."""
+    requests, replies = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    printed = os.environ.pop("PYRBRIDGE_STDOUT", None)
+    os.dup2(os.open(printed, os.O_WRONLY | os.O_APPEND) if printed else 2, 1)
     return requests, replies
 
 
 def leave() -> NoReturn:
     """End this process and any that R started, even while R is busy."""
     shutil.rmtree(SCRATCH, ignore_errors=True)
-    if os.name != "nt":
+    if sys.platform != "win32":
         os.killpg(0, signal.SIGKILL)
     os._exit(0)
 
 
-def listen(requests: IO[bytes], heads: "queue.Queue[int]") -> None:
-    """Wait on the pipe while R works: it closes when the host ends, however it ends."""
+def watch_host(lifeline: int) -> None:
+    """Leave when the host ends, however it ends.
+
+    `lifeline` is a pipe, on which a byte asks R to stop its work. On Windows it is the host's id.
+    """
     try:
-        while True:
-            heads.put(frames.read_head(requests)[1])
-            heads.join()
+        if sys.platform == "win32":
+            import _winapi
+
+            host = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, lifeline)
+            _winapi.WaitForSingleObject(host, _winapi.INFINITE)
+        else:
+            os.set_inheritable(lifeline, False)
+            while os.read(lifeline, 1):
+                for flag in interrupt_flags:
+                    flag.value = 1
     finally:
         leave()
 
@@ -61,8 +76,21 @@ def start_r() -> Any:
     if own:
         rinterface._setrenvvars = lambda actions: None
     rinterface.embedded.set_initoptions(("pyrbridge", "--vanilla", "--no-echo", "--no-readline"))
-    # Without rpy2's callbacks R prints for itself. A limit of 0 keeps R's check of its C stack.
-    rinterface.initr(interactive=False, _want_setcallbacks=False, _c_stack_limit=0)
+    # Without rpy2's callbacks R prints for itself, but R for Windows calls them unchecked.
+    windows = sys.platform == "win32"
+    if windows:
+        from rpy2.rinterface_lib import callbacks
+
+        callbacks.consolewrite_print = lambda text: os.write(1, text.encode())
+        callbacks.consolewrite_warnerror = lambda text: os.write(2, text.encode())
+        callbacks.consoleread = lambda prompt: ""
+    # A limit of 0 keeps R's check of its C stack.
+    rinterface.initr(interactive=False, _want_setcallbacks=windows, _c_stack_limit=0)
+    if not windows:
+        library = ctypes.CDLL(
+            rpy2.situation.get_rlib_path(rinterface.openrlib.R_HOME, os.uname()[0])
+        )
+        interrupt_flags.append(ctypes.c_int.in_dll(library, "R_interrupts_pending"))
     return rinterface
 
 
@@ -72,20 +100,35 @@ def rpy2_version() -> str:
     return version("rpy2")
 
 
-def serve(requests: IO[bytes], replies: IO[bytes], heads: "queue.Queue[int]") -> None:
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     rinterface = start_r()
-    base, types, pid = rinterface.baseenv, rinterface.RTYPES, os.getpid()
-    flat = (types.LGLSXP, types.INTSXP, types.REALSXP, types.CPLXSXP, types.RAWSXP)
-    new_vector, collect = base["vector"], base["gc"]
+    base, pid = rinterface.baseenv, os.getpid()
+    # R's C interface, since rpy2's objects cost more than a small call does.
+    r, ffi = rinterface.openrlib.rlib, rinterface.openrlib.ffi
+    starts = (r.LOGICAL, r.INTEGER, r.REAL, r.COMPLEX, r.RAW)
+    new_vector, failed = base["vector"], ffi.new("int *")
+    arrived: list[Any] = []
 
     def bytes_of(vector: Any) -> tuple[int, Any]:
-        code = flat.index(vector.typeof)
-        start = vector._R_GET_PTR(vector.__sexp__._cdata)
-        return code, rinterface.openrlib.ffi.buffer(start, len(vector) * frames.ITEM_SIZES[code])
+        code = _SEXP_TYPES.index(rinterface._rinterface._TYPEOF(vector))
+        size = r.Rf_xlength(vector) * frames.ITEM_SIZES[code]
+        return code, ffi.buffer(starts[code](vector), size)
 
     def allocate(code: int, length: int) -> tuple[Any, Any]:
-        vector = new_vector(frames.FLAT_TYPES[code], float(length))
-        return vector, bytes_of(vector)[1]
+        if length > 1 << 16 or len(arrived) > 1000:
+            # Through R, which then reports a lack of memory. Its protection stack is short, too.
+            owner = new_vector(frames.FLAT_TYPES[code], float(length))
+            vector = owner.__sexp__._cdata
+        else:
+            owner, vector = None, r.Rf_protect(r.Rf_allocVector(_SEXP_TYPES[code], length))
+        arrived.append(owner)
+        return vector, ffi.buffer(starts[code](vector), length * frames.ITEM_SIZES[code])
+
+    def evaluate(call: Any) -> Any:
+        value = r.R_tryEval(call, r.R_GlobalEnv, failed)
+        if failed[0]:
+            raise RuntimeError("R could not answer")
+        return value
 
     def report(fraction: Any) -> Any:
         if os.getpid() == pid:  # a child of mclapply must not write to the pipe
@@ -93,34 +136,42 @@ def serve(requests: IO[bytes], replies: IO[bytes], heads: "queue.Queue[int]") ->
             frames.write_frame(replies, frames.PROGRESS, [(double, struct.pack("d", fraction[0]))])
         return rinterface.NULL
 
-    def answer_one() -> int:
-        request = frames.read_buffers(requests, heads.get(), allocate)
-        heads.task_done()
-        reply = list(answer(rinterface.ListSexpVector(request)))
-        buffers = [bytes_of(vector) for vector in reply]
+    def answer_one() -> None:
+        vectors = frames.read_frame(requests, allocate)[1]
+        for flag in interrupt_flags:
+            flag.value = 0  # one that came too late for the last call
+        request = r.Rf_protect(r.Rf_allocVector(_LIST, len(vectors)))
+        for position, vector in enumerate(vectors):
+            r.SET_VECTOR_ELT(request, position, vector)
+        call = r.Rf_protect(r.Rf_lang2(answer.__sexp__._cdata, request))
+        protected = 3 + sum(owner is None for owner in arrived)
+        arrived.clear()
+        reply = r.Rf_protect(evaluate(call))
+        buffers = [bytes_of(r.VECTOR_ELT(reply, i)) for i in range(r.Rf_xlength(reply))]
         frames.write_frame(replies, frames.REPLY, buffers)
-        return sum(len(view) for _, view in [*buffers, *map(bytes_of, request)])
+        r.Rf_unprotect(protected)
 
     server = base["new.env"](parent=base)
     # R's copy does not keep the Python function alive. This name does.
     send_progress = rinterface.rternalize(report)
     server["send_progress"] = send_progress
     server["rpy2_version"] = rinterface.StrSexpVector([rpy2_version()])
-    for name in ("wire.R", "serve.R"):
+    for name in ("held.R", "wire.R", "serve.R"):
         base["sys.source"](str(HERE / name), server)
     answer = server["answer"]
     frames.write_frame(replies, frames.READY, [])
     while True:
-        if answer_one() > _COLLECT_AFTER_BYTES:
-            collect()  # an idle R never does, and would hold on to large arrays
+        answer_one()
 
 
 def main() -> None:
     requests, replies = take_pipes()
-    heads: queue.Queue[int] = queue.Queue()
-    threading.Thread(target=listen, args=(requests, heads), daemon=True).start()
+    lifeline = int(os.environ.pop("PYRBRIDGE_LIFELINE"))
+    threading.Thread(target=watch_host, args=(lifeline,), daemon=True).start()
     try:
-        serve(requests, replies, heads)
+        serve(requests, replies)
+    except frames.BrokenFrame:
+        leave()
     except BaseException as error:
         print(*traceback.format_exception_only(error), file=sys.stderr, flush=True)
         shutil.rmtree(SCRATCH, ignore_errors=True)

@@ -18,12 +18,7 @@ VALUE = {
     "frame": pd.DataFrame({"g": pd.Categorical(["a", None]), "x": [1.5, 2], "t": ["é", None]}),
     "list": [np.eye(2), b"raw", None, True],
 }
-REQUEST = {
-    "script": Path(__file__).with_name("probes.R"),
-    "name": "echo",
-    "arguments": {"x": VALUE},
-    "session": False,
-}
+REQUEST = [["engine", str(Path(__file__).with_name("probes.R")), "echo", None], None, {"x": VALUE}]
 
 
 def damaged(buffers, rng):
@@ -54,7 +49,7 @@ def framed(buffers):
 
 def read(message):
     pipe = io.BytesIO(message)
-    return wire.unpack(frames.read_buffers(pipe, frames.read_head(pipe)[1], wire.allocate))
+    return wire.unpack(frames.read_frame(pipe, wire.allocate)[1])
 
 
 @pytest.fixture
@@ -67,14 +62,17 @@ def worker():
 
 def test_the_worker_answers_every_damaged_request_and_then_a_good_one(worker):
     rng, request = np.random.default_rng(0), wire.pack(to_r(REQUEST))
-    answers = [worker.exchange(damaged(request, rng)).attribute("names")[0] for _ in range(1500)]
+    answers = [
+        wire.unpack(worker.exchange(damaged(request, rng))).attribute("names")[0]
+        for _ in range(1500)
+    ]
     assert answers.count("error") > 750
-    assert wire.pack(worker.exchange(request).data[0]) == wire.pack(to_r(VALUE))
+    assert wire.pack(wire.unpack(worker.exchange(request)).data[0]) == wire.pack(to_r(VALUE))
 
 
 @pytest.mark.parametrize(
     "noise",
-    [b"not a frame", frames.HEAD.pack(frames.REQUEST, 1) + b"\xff" * 9],
+    [b"not a frame", frames.HEAD.pack(frames.REQUEST, 1, 9) + b"\xff" * 9],
     ids=["head", "type"],
 )
 def test_noise_on_the_pipe_ends_the_worker_without_a_hang(worker, noise):
