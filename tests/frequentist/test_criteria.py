@@ -45,10 +45,39 @@ def test_the_criteria_are_the_published_ones():
     assert ebic.criterion == pytest.approx(n * np.log(ebic.model.ssr / n) + penalty)
 
 
-def test_the_replicate_loops_agree():
-    options = {"methods": ["stepwise_aicc", "forward_ebic"], "replicates": 6, "seed": 1}
+@pytest.mark.parametrize("methods", [["stepwise_aicc", "forward_ebic"], pr.Search(p_threshold=0.1)])
+def test_the_replicate_loops_agree(methods):
+    options = {"methods": methods, "replicates": 6, "seed": 1}
     native, r = (
         pr.frequentist_pip(FORMULA, sample("gaussian"), engine=e, **options)
         for e in ("native", "r")
     )
+    pd.testing.assert_frame_equal(native.counted, r.counted)
+
+
+def test_elimination_leaves_only_significant_terms_and_drops_the_worst_first():
+    data, formula = sample("gaussian"), "y ~ a + g + b + c + d + h"
+    result = pr.stepwise(formula, data, p_threshold=0.05, direction="backward")
+    assert result.steps[0] == f"- {pr.stepwise(formula, data, max_steps=0).p_values.idxmax()}"
+    assert "a" in result.terms and (result.p_values <= 0.05).all()
+    assert len(result.path) == len(result.steps) + 1
+
+
+def test_a_level_given_as_a_criterion_is_pointed_to_its_option():
+    data = sample("gaussian")
+    with pytest.raises(pr.InputError, match=r"p_threshold=0\.05"):
+        pr.stepwise(FORMULA, data, criterion=0.05)
+    with pytest.raises(pr.InputError, match=r"p_threshold=0\.05"):
+        pr.frequentist_pip(FORMULA, data, methods=pr.Search(0.05))
+    assert pr.stepwise(FORMULA, data, criterion="k=0.05").penalty == 0.05
+
+
+@pytest.mark.parametrize("formula", ["y ~ g + h - 1", "y ~ h + g - 1", "y ~ a * g + h"])
+@pytest.mark.parametrize("level", ["u", "w"])
+def test_the_engines_agree_where_the_training_rows_hold_one_level(formula, level):
+    data = sample("gaussian", rows=150)
+    data["y"] += 3
+    options = {"splits": [np.flatnonzero(data["g"] == level)]}
+    native, r = (pr.frequentist_pip(formula, data, engine=e, **options) for e in ("native", "r"))
+    pd.testing.assert_frame_equal(native.selected, r.selected)
     pd.testing.assert_frame_equal(native.counted, r.counted)

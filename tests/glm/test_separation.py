@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import pyrbridge as pr
+from pyrbridge.design.build import build_design
 from pyrbridge.r.packages.calls import call_source
 from tests.frequentist.plain_r import random_frame
 
@@ -73,3 +74,13 @@ def test_a_separated_cauchit_fit_converges(spam):
     train = spam[(spam["wf.cs"] == 0) | (spam["spam"] == 0)]
     with pytest.warns(pr.FitWarning, match="separated by 'wf.cs'"):
         assert pr.stepwise("spam ~ .", train, link="cauchit", max_steps=0).converged
+
+
+@pytest.mark.parametrize("cause", ["a", "ab"])
+def test_noise_beside_a_complete_separation_is_not_named(cause):
+    for seed in range(5):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(80, 4)), columns=list("cabd"))
+        design = build_design(frame, frame[list(cause)].sum(axis=1) > 0)
+        with pytest.warns(pr.FitWarning):
+            result = pr.stepwise(design, max_steps=0, test="wald")
+        assert result.separating == list(cause)

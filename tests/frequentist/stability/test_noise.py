@@ -8,6 +8,7 @@ from scipy import stats
 import pyrbridge as pr
 from pyrbridge.design.build import build_design
 from pyrbridge.design.derived import with_permuted_copies
+from pyrbridge.frequentist.stability.shuffling import Shuffler
 
 FORMULA = "y ~ a + b + c + g"
 
@@ -111,3 +112,27 @@ def test_cores_and_a_checkpoint_change_nothing(mixed, tmp_path, verb):
     for other in (run(checkpoint=tmp_path / "run"), run(seed=first.provenance.seed, n_jobs=2)):
         pd.testing.assert_frame_equal(first.table, other.table)
         pd.testing.assert_frame_equal(first.noise, other.noise)
+
+
+def test_copies_are_as_alike_within_unequal_groups_as_their_variables():
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(60), rng.integers(1, 30, 60))
+    own, shared = rng.normal(size=(3, len(group))), rng.normal(size=(3, 60))[:, group]
+    data = pd.DataFrame({"f": np.where(shared[0] > 0, "u", "v"), "half": shared[1] + own[0]})
+    design = build_design("y ~ .", data.assign(row=own[1], y=own[2]))
+    shuffler, found = Shuffler.of(design, group), []
+    for seed in range(30):
+        wider, _ = with_permuted_copies(design, np.arange(3), shuffler.orders([0, 1, 2], seed))
+        found.append(Shuffler.of(wider, group).correlations[3:])
+    np.testing.assert_allclose(shuffler.correlations, [1, 0.5, 0], atol=0.12)
+    np.testing.assert_allclose(np.mean(found, axis=0), shuffler.correlations, atol=0.05)
+
+
+def test_noise_measured_on_groups_is_seldom_above_its_baseline():
+    group, above = np.repeat(np.arange(20), 10), 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(20, 2))[group], rng.normal(size=20)[group] + rng.normal(size=200)
+        options = {"permutations": 19, "replicates": 10, "seed": seed}
+        above += len(pr.noise_baseline(x, y, groups=group, **options).above_noise)
+    assert above <= stats.binom.ppf(0.999, 60, 0.05)

@@ -129,3 +129,15 @@ def test_a_python_selector_cannot_be_exported(mixed, tmp_path):
     with pytest.raises(pr.InputError, match="'first'"):
         check.to_r_script(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "rule", [{"criterion": "ebic"}, {"criterion": "aicc"}, {"p_threshold": 0.1}]
+)
+def test_each_rule_is_reproduced_with_a_predictor_named_like_the_intercept(
+    mixed, rscript, tmp_path, rule
+):
+    data = mixed[["y", "a", "b", "c", "g"]].rename(columns={"a": "(Intercept)"})
+    check = pr.crosscheck("stepwise", "y ~ .", data, **rule)
+    assert check.r.coefficients.index.is_unique and "(Intercept)" in check.r.terms
+    assert_reproduces(check, rscript, tmp_path, "criterion")

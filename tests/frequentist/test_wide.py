@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+import pyrbridge as pr
+
+
+def wide(seed, effect, rows=100, columns=300):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, columns))
+    return x, effect * x[:, :3].sum(axis=1) + rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("methods", [None, "forward_bic"])
+def test_signals_are_core_and_noise_is_not(methods):
+    def core(seed, effect):
+        return pr.frequentist_pip(*wide(seed, effect), methods=methods, replicates=30, seed=1).core
+
+    assert sum(bool(core(seed, 0)) for seed in range(15)) <= 2
+    assert set(core(0, 1)) == {"x1", "x2", "x3"}
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_stability_selection_finds_strong_signals_and_reports_the_q_attained(binary):
+    x, y = wide(0, 1, columns=1000)
+    result = pr.stability_selection(x, y > 0 if binary else y, pairs=10, seed=1)
+    assert result.method == "lasso" and result.pfer <= 1
+    assert result.q == pytest.approx(result.frequency.sum())
+    assert len(result.selected) >= 2 and set(result.selected) <= {"x1", "x2", "x3"}
