@@ -23,6 +23,7 @@ Terms = str | Iterable[str]
 
 MAX_MODEL_COLUMNS = 5_000
 _LEAST_PLAIN_PENALTY = 0.5
+_LOOK_AHEAD = 4
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,15 @@ class Plan:
     capped: bool = False  # whether `max_steps` is there to keep a wide model from saturating
     n_candidates: int = 1  # how many terms the search may move
     p_threshold: float | None = None  # if given, tests decide in place of the criterion
+
+    @property
+    def look_ahead(self) -> int:
+        """How many steps past its best model the search goes, along forward BIC's path.
+
+        Strong terms can hide each other: until the others are in, none gains enough for the
+        extended BIC. So it picks the best model on the path.
+        """
+        return _LOOK_AHEAD if self.criterion == "ebic" and not self.drop else 0
 
     def penalty(self, n_rows: int) -> float:
         """For each coefficient. AICc adds to it, as `penalties` says."""

@@ -96,8 +96,8 @@ def _tally_batch(loop: Loop, replicates: range) -> Tally:
     engine, rules, counts = loop.engine, loop.rules, loop.splits.counts(replicates)
     constant = constant_response(engine.problem, counts)
     starts, failures = _starts(loop, replicates, counts, constant)
-    by_criteria = all(plan.p_threshold is None for plan in loop.plans)
-    if isinstance(engine, NativeEngine) and engine.problem.family.is_linear and by_criteria:
+    greedy = all(plan.p_threshold is None and not plan.look_ahead for plan in loop.plans)
+    if isinstance(engine, NativeEngine) and engine.problem.family.is_linear and greedy:
         tally = tally_linear(engine, counts, loop.plans, starts, rules.alpha)
     else:
         tally, usable = Tally.empty(starts.shape), np.flatnonzero(~constant).tolist()

@@ -26,3 +26,14 @@ def test_stability_selection_finds_strong_signals_and_reports_the_q_attained(bin
     assert result.method == "lasso" and result.pfer <= 1
     assert result.q == pytest.approx(result.frequency.sum())
     assert len(result.selected) >= 2 and set(result.selected) <= {"x1", "x2", "x3"}
+
+
+@pytest.mark.parametrize("engine", ["native", "r"])
+def test_the_extended_bic_finds_terms_that_hide_each_other(engine):
+    rng = np.random.default_rng(0)
+    x = np.linalg.qr(np.column_stack([np.ones(50), rng.normal(size=(50, 48))]))[0][:, 1:]
+    y = x[:, :5] @ np.ones(5) + 0.01 * rng.normal(size=50)
+    options = {"direction": "forward", "engine": engine}
+    result = pr.stepwise(x, y, criterion="ebic", **options)
+    assert set(result.terms) == {"x1", "x2", "x3", "x4", "x5"}
+    assert pr.stepwise(x, y, criterion=result.penalty, **options).terms == []

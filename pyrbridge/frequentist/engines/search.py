@@ -77,7 +77,7 @@ def _list_columns(scope: Scope, state: SearchState, term: int, out: Ints, size: 
 
 
 @tiny_kernel
-def _toggle(scope: Scope, state: SearchState, term: int) -> None:
+def toggle(scope: Scope, state: SearchState, term: int) -> None:
     """Add the term to `state.order`, which stays sorted, or remove it if it is there."""
     order, size = state.order, state.progress.n_terms
     if state.sort_key[term] == _ABSENT:
@@ -106,7 +106,7 @@ def begin(scope: Scope, state: SearchState, start: Bools) -> None:
     state.sort_key[:] = _ABSENT
     for term in range(len(start)):
         if start[term]:
-            _toggle(scope, state, term)
+            toggle(scope, state, term)
 
 
 @tiny_kernel
@@ -167,7 +167,7 @@ def _advance(scope: Scope, state: SearchState, drops: int, count: int) -> bool:
         progress.n_moves = count
         if progress.last_moved < 0 or progress.looking:
             return False
-        _toggle(scope, state, progress.last_moved)
+        toggle(scope, state, progress.last_moved)
     progress.steps += 1
     _flag_redundant(scope, state)
     size = scope.first_column[0]  # an intercept is column 0, and is listed from the start

@@ -71,6 +71,7 @@ class REngine:
                 steps=plan.max_steps,
                 corrected=plan.criterion == "aicc",
                 p_threshold=plan.p_threshold,
+                look_ahead=plan.look_ahead,
             )
             for position, (s, plan) in enumerate(jobs)
             if plan.drop or plan.add

@@ -1,5 +1,6 @@
 """One whole search of the native engine: by a criterion, or by p-values."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from pyrbridge.frequentist.engines.search import (
     begin,
     inlined_step,
     take_step,
+    toggle,
 )
 from pyrbridge.frequentist.plans import Plan, Scope
 from pyrbridge.glm.kernels.least_squares import LeastSquares
@@ -71,6 +73,8 @@ def walk(
     if plan.p_threshold is not None:
         return _PValueSearch(problem, model, scope, state, n).run(plan, plan.p_threshold)
     take_steps: Any = _linear_steps if problem.family.is_linear else _glm_steps
+    if plan.look_ahead:
+        return _best_on_path(take_steps, problem, model, scope, state, plan, n)
     penalties, progress, going = plan.penalties(problem, n), state.progress, True
     at_once = max(1, min(PATH_LENGTH, int(_WORK_BETWEEN_CHECKS / (n * problem.width**2 + 1))))
     moved: list[int] = []
@@ -83,6 +87,40 @@ def walk(
         moved += state.moved[places].tolist()
         criteria += state.criteria[places].tolist()
     return moved[1:], criteria
+
+
+def _rank(model: LeastSquares | GlmState) -> int:
+    return int((model.counts if isinstance(model, LeastSquares) else model.current.summary).rank)
+
+
+def _best_on_path(
+    take_steps: Any,
+    problem: Problem,
+    model: Any,
+    scope: Scope,
+    state: SearchState,
+    plan: Plan,
+    n: int,
+) -> Path:
+    """Follow forward BIC's path as far as `Plan.look_ahead` says, and go back to the best model."""
+    by_bic = replace(plan, criterion="bic").penalties(problem, n)
+    extra, progress = plan.penalties(problem, n) - by_bic, state.progress
+    moved: list[int] = []
+    criteria: list[float] = []
+    best = 0
+    while (step := len(moved)) <= min(plan.max_steps, best + plan.look_ahead):
+        raise_if_cancelled()
+        take_steps(model, scope, state, by_bic, False, True, step)
+        if progress.steps < step:
+            break
+        moved.append(int(progress.last_moved))
+        criteria.append(float(progress.criterion + extra[_rank(model)]))
+        best = step if criteria[step] < criteria[best] else best
+    begin(scope, state, plan.start)
+    for term in moved[1 : best + 1]:
+        toggle(scope, state, term)
+    take_steps(model, scope, state, by_bic, False, True, 0)
+    return moved[1 : best + 1], criteria[: best + 1]
 
 
 class _PValueSearch:
@@ -99,7 +137,7 @@ class _PValueSearch:
 
     @property
     def _rank(self) -> int:
-        return int((self._model.counts if self._linear else self._model.current.summary).rank)
+        return _rank(self._model)
 
     def run(self, plan: Plan, threshold: float) -> Path:
         """Drop the least significant term that fails its test, or else add the most significant

@@ -96,14 +96,26 @@ p_value_rule <- function(level) {
   list(criterion = function(fit) extractAIC(fit)[2], choose = choose, must_fall = FALSE)
 }
 
+# Forward BIC's moves, judged at another penalty.
+path_rule <- function(n, k) {
+  choose <- function(fit, moves) {
+    change <- moves$misfit + log(n) * moves$rank
+    moves$term[which.min(ifelse(change < -1e-9, change, NA))]
+  }
+  list(criterion = function(fit) extractAIC(fit, k = k)[2], choose = choose, must_fall = FALSE)
+}
+
 # A search that step() cannot make. `rule` gives a fit's criterion, and chooses one move or none.
-# As in step(), a term that adds nothing to the others goes first.
+# As in step(), a term that adds nothing to the others goes first. With `look_ahead`, it goes that
+# many steps past the best model so far, and returns the best.
 step_by_rule <- function(fit, scope, search, rule) {
   held <- function(fit) attr(terms(fit), "term.labels")
   moved <- character()
   seen <- list(sort(term_key(held(fit))))
   criteria <- rule$criterion(fit)
-  while (length(moved) < search$steps) {
+  best <- fit
+  ahead <- if (isTRUE(search$look_ahead > 0)) search$look_ahead else Inf
+  while (length(moved) < min(search$steps, which.min(criteria) - 1 + ahead)) {
     moves <- list_moves(fit, scope, search$direction)
     if (is.null(moves)) break
     idle <- moves$term[moves$rank == 0 & moves$term %in% held(fit)]
@@ -116,9 +128,12 @@ step_by_rule <- function(fit, scope, search, rule) {
     fit <- following
     moved <- c(moved, term)
     criteria <- c(criteria, rule$criterion(fit))
+    if (which.min(criteria) == length(criteria)) best <- fit
     if (rule$must_fall && !diff(tail(criteria, 2)) < 1e-7) break
   }
-  list(terms = held(fit), moved = moved, criteria = criteria)
+  if (ahead == Inf) return(list(terms = held(fit), moved = moved, criteria = criteria))
+  last <- which.min(criteria)
+  list(terms = held(best), moved = head(moved, last - 1), criteria = head(criteria, last))
 }
 
 run_search <- function(model, response, rows, search) {
@@ -140,6 +155,7 @@ run_search <- function(model, response, rows, search) {
   scope <- list(lower = formula_of(model$keep), upper = formula_of(seq_along(labels)))
   rule <- if (isTRUE(search$corrected)) aicc_rule(nrow(train))
   if (isTRUE(search$p_threshold > 0)) rule <- p_value_rule(search$p_threshold)
+  if (isTRUE(search$look_ahead > 0)) rule <- path_rule(nrow(train), search$k)
   if (!is.null(rule)) {
     path <- step_by_rule(eval(fitting), scope, search, rule)
     return(list(terms = position(path$terms), moved = position(path$moved), criteria = path$criteria))

@@ -21,6 +21,7 @@ class StepCall(NamedTuple):
     steps: int
     corrected: bool = False  # by AICc, which `step` lacks, so through `drop1` and `add1`
     p_threshold: float | None = None  # by their tests
+    look_ahead: int = 0  # if not 0, the best model at the penalty k on forward BIC's path
 
 
 class StepPath(NamedTuple):

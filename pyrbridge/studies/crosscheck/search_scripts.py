@@ -42,9 +42,20 @@ def _methods_table(
             plan.p_threshold,
         )
         start = " ".join(map(str, np.flatnonzero(plan.start) + 1))
-        table.append((*as_text([name, start]), direction, plan.max_steps, *rule))
+        table.append((*as_text([name, start]), direction, plan.max_steps, plan.look_ahead, *rule))
     return pd.DataFrame(
-        table, columns=["name", "start", "direction", "steps", "k", "log_n", "aicc", "p_threshold"]
+        table,
+        columns=[
+            "name",
+            "start",
+            "direction",
+            "steps",
+            "look_ahead",
+            "k",
+            "log_n",
+            "aicc",
+            "p_threshold",
+        ],
     )
 
 

@@ -132,7 +132,8 @@ def test_a_python_selector_cannot_be_exported(mixed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "rule", [{"criterion": "ebic"}, {"criterion": "aicc"}, {"p_threshold": 0.1}]
+    "rule",
+    [{"criterion": "ebic", "direction": "forward"}, {"criterion": "aicc"}, {"p_threshold": 0.1}],
 )
 def test_each_rule_is_reproduced_with_a_predictor_named_like_the_intercept(
     mixed, rscript, tmp_path, rule

@@ -56,7 +56,7 @@ select_and_test <- function(model, rows, method, separated) {
   search <- list(
     start = scan(text = as.character(method$start), quiet = TRUE), steps = method$steps,
     direction = method$direction, k = method$k + method$log_n * log(length(rows)),
-    corrected = method$aicc == 1, p_threshold = method$p_threshold
+    corrected = method$aicc == 1, p_threshold = method$p_threshold, look_ahead = method$look_ahead
   )
   path <- attempt(run_search(model, model$response, rows, search))
   if (!is.null(path$error)) return(NULL)
