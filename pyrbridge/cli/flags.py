@@ -90,13 +90,14 @@ FLAGS: dict[str, dict[str, Any]] = {
     "keep": _several("TERM", "terms that are in every model"),
     "factors": _text("HOW", "term (a factor moves whole) or columns (each dummy apart)"),
     # Stepwise search and replicates
-    "criterion": _number("aic, bic or the penalty for each coefficient", "NAME"),
+    "criterion": _number("aic, aicc, bic, ebic or the penalty for each coefficient", "NAME"),
+    "p_threshold": _number("select by p-values at this level, in place of a criterion"),
     "direction": _text("NAME", "forward or backward; also both (stepwise) or all (fit-the-fit)"),
     "start": _several("TERM", "full, empty or the first model's terms"),
     "max_steps": _count("the most moves to make"),
     "methods": _several(
         "NAME",
-        "frequentist: full, or stepwise_, forward_ or backward_ with aic or bic; "
+        "frequentist: full, or stepwise_, forward_ or backward_ with aic, aicc, bic or ebic; "
         "compare: frequentist, bayesian, fit_the_fit",
     ),
     "replicates": _count("how many splits to draw"),

@@ -41,6 +41,7 @@ COMMANDS = {
         (
             *_MODEL,
             "criterion",
+            "p_threshold",
             "direction",
             "start",
             "max_steps",

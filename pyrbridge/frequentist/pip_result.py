@@ -25,6 +25,7 @@ from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import RSelector
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.tally import Tally
+from pyrbridge.frequentist.wide import confirmed_terms, favour_noise
 from pyrbridge.glm.dispersion import overdispersion_caveats
 from pyrbridge.options import check_choice, check_count
 from pyrbridge.results import Result, Table
@@ -97,17 +98,26 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         pip = self.pip
         return pip.iloc[np.argsort(-pip.to_numpy().sum(axis=1), kind="stable")]
 
+    @cached_property
+    def _unconfirmed(self) -> list[str]:
+        """On wide data, the terms that all the methods choose but that may well be noise."""
+        if not favour_noise(self.methods, self.design, self.splits.training_rows):
+            return []
+        confirmed, above = confirmed_terms(self.design, self.rules), self._ranked() > 0.5
+        return [term for term in above.index[above.all(axis=1)] if term not in confirmed]
+
     @property
     def core(self) -> list[str]:
-        """Terms above 0.5 under every method, the highest first."""
-        above = self._ranked() > 0.5
+        """Terms above 0.5 under every method, the highest first. On wide data the extended BIC
+        must select them too, since AIC and BIC select noise there."""
+        above = self._ranked().drop(self._unconfirmed) > 0.5
         return list(above.index[above.all(axis=1)])
 
     @property
     def borderline(self) -> list[str]:
-        """Terms above 0.5 under some methods but not all, the highest first."""
-        above = self._ranked() > 0.5
-        return list(above.index[above.any(axis=1) & ~above.all(axis=1)])
+        """The other terms that are above 0.5 under some method, the highest first."""
+        above = self._ranked().drop(self.core) > 0.5
+        return list(above.index[above.any(axis=1)])
 
     def method_name(self, method: str | None = None) -> str:
         """Check a method's name. The default is "stepwise_bic", or else the first method."""
@@ -314,7 +324,16 @@ class FrequentistResult(Result, tag="frequentist.pip"):
             notes.append(f"{totals['separated']:.0f} final models are separated, by {names}.")
         for name, limit in self.step_limits.items():
             if stopped := (self.tally.steps[:, list(self.methods).index(name)] == limit).sum():
-                notes.append(f"{name} ran short of rows after {limit} steps in {stopped} splits.")
+                notes.append(
+                    f"{name} ran short of rows, and was stopped after {limit} steps in {stopped} "
+                    "splits. Its PIPs favour noise."
+                )
+        if self._unconfirmed:
+            notes.append(
+                "Among so many terms, AIC and BIC select noise; use methods='forward_ebic'. These "
+                "pass 0.5 but are not core, because the extended BIC leaves them out: "
+                f"{listing(self._unconfirmed)}."
+            )
         return notes
 
 

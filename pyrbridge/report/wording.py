@@ -8,6 +8,7 @@ _METHODS = {
     "stepwise_aic": "Stepwise AIC",
     "stepwise_bic": "Stepwise BIC",
     "forward_bic": "Forward BIC",
+    "forward_ebic": "Forward extended BIC",
     "frequentist": "Frequentist",
     "bayesian": "Bayesian",
     "fit_the_fit": "Fit-the-fit",

@@ -24,8 +24,7 @@ def stepwise(result: StepwiseResult) -> Outline:
     return single(
         result,
         f"Stepwise model for {result.design.response}",
-        "Terms are added or dropped one at a time, each time the one that lowers the criterion "
-        "most, until none does.",
+        f"Terms are added or dropped one at a time, {result.rule}, until no move helps.",
         ["path", "coefficients"],
         caveats=["This is one search on one sample. Other rows can give another model."],
         lead=[f"The final model holds {in_words(result.terms) or 'no term'}."],

@@ -43,7 +43,7 @@ def path(result: StepwiseResult, place: Place, *, top: int | None = MOST_ROWS) -
     ax = place(height_for(len(steps)))
     marks.rows(ax, ["start", *steps["step"][1:]])
     ax.plot(steps["criterion"], np.arange(len(steps)), "o-", color=BLUE, markersize=5)
-    label_axes(ax, f"Criterion, at a penalty of {result.penalty:.3g} for each coefficient{cut}")
+    label_axes(ax, f"{result.criterion_label}{cut}")
     return Drawing(
         ax,
         "The search, step by step",
