@@ -21,7 +21,6 @@ from .fitthefit.fit_the_fit import fit_the_fit as fit_the_fit
 from .fitthefit.result import FitTheFitResult as FitTheFitResult
 from .fitthefit.search_subsets import SubsetSearchResult as SubsetSearchResult
 from .fitthefit.search_subsets import search_subsets as search_subsets
-from .frequentist.evaluate import evaluate as evaluate
 from .frequentist.evaluation_result import EvaluationResult as EvaluationResult
 from .frequentist.pip import frequentist_pip as frequentist_pip
 from .frequentist.pip_result import FrequentistResult as FrequentistResult
@@ -48,6 +47,8 @@ from .studies.compare.compare import compare as compare
 from .studies.compare.result import ComparisonResult as ComparisonResult
 from .studies.crosscheck.crosscheck import CrosscheckResult as CrosscheckResult
 from .studies.crosscheck.crosscheck import crosscheck as crosscheck
+from .studies.evaluate import evaluate as evaluate
+from .studies.procedures import ModelAverage as ModelAverage
 from .studies.simulate.result import SimulationResult as SimulationResult
 from .studies.simulate.simulate import simulate as simulate
 

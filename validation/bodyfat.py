@@ -9,8 +9,8 @@ import pandas as pd
 from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.datasets.bodyfat import bodyfat, bodyfat_table
 from pyrbridge.errors import RUnavailableError
-from pyrbridge.frequentist.evaluate import evaluate
 from pyrbridge.frequentist.pip import frequentist_pip
+from pyrbridge.studies.evaluate import evaluate
 
 from .claims import (
     STANDARD_ERRORS,

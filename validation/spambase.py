@@ -9,8 +9,8 @@ import pandas as pd
 
 from pyrbridge.datasets.spambase import spambase
 from pyrbridge.errors import FitWarning
-from pyrbridge.frequentist.evaluate import evaluate
 from pyrbridge.frequentist.pip import frequentist_pip
+from pyrbridge.studies.evaluate import evaluate
 
 from .claims import (
     Claim,

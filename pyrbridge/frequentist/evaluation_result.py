@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.errors import InputError
+from pyrbridge.errors import InputError, in_words
 from pyrbridge.families import Family, find_family
+from pyrbridge.frequentist import paired
 from pyrbridge.frequentist.scores import ROC_GRID
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.options import check_choice
@@ -27,6 +28,7 @@ class Scored(Storable, tag="frequentist.scores"):
     unscored: Ints
     failures: np.ndarray  # of reasons; empty text where the fit is usable
     roc_sums: Floats  # (models, points + 1): the last column counts the curves
+    terms: np.ndarray  # of the tuples that a procedure chose; None for a fixed model or a failure
 
     @classmethod
     def empty(cls, replicates: int, models: int, scores: int, points: int) -> "Scored":
@@ -37,6 +39,7 @@ class Scored(Storable, tag="frequentist.scores"):
             np.zeros(shape, np.int64),
             np.full(shape, "", object),
             np.zeros((models, points + 1)),
+            np.full(shape, None, object),
         )
 
     @classmethod
@@ -47,6 +50,7 @@ class Scored(Storable, tag="frequentist.scores"):
             np.concatenate([part.unscored for part in parts]),
             np.concatenate([part.failures for part in parts]),
             np.sum([part.roc_sums for part in parts], axis=0),
+            np.concatenate([part.terms for part in parts]),
         )
 
 
@@ -55,6 +59,8 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
     response: str
     family: str
     models: list[tuple[str, str]]  # name and link
+    procedures: list[str]  # the names of those that were chosen anew in each split
+    optimistic: bool  # whether the others are known to have been chosen on all rows
     splits: Splits
     scored: Scored
     control: dict[str, Any] | None
@@ -122,6 +128,47 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
         )
 
     @property
+    def selected(self) -> pd.DataFrame:
+        """The `terms` that each procedure chose in each split, and their number."""
+        table = self.scores[[*self._keys, "replicate"]].assign(terms=self.scored.terms.T.ravel())
+        table = table.dropna(subset="terms").reset_index(drop=True)
+        return table.assign(size=table["terms"].map(len))
+
+    def paired(self, score: str | None = None) -> pd.DataFrame:
+        """Each pair of models: which is `better`, by what mean `difference` in a test score, and
+        whether that is `clear` once the splits' overlap and the number of pairs are allowed for.
+
+        The default score is the mean squared error, the log loss or the deviance.
+        """
+        if self.optimistic:
+            raise InputError(
+                "These models were chosen with the test rows in view, so their scores cannot show "
+                'that one beats another. Use select="each_split".'
+            )
+        tests = [name for name in self.score_names if name.startswith("test_")]
+        score = check_choice("score", score or self.distribution.prediction_error, tests)
+        values = self.scored.values[..., self.score_names.index(score)]
+        usable = np.where(self.scored.failures == "", values, np.nan)
+        return paired.paired_comparisons(
+            pd.DataFrame(usable, columns=self.labels), score, self.splits
+        )
+
+    def beats(self, first: str, second: str, score: str | None = None) -> bool:
+        """Whether `paired` shows that the model `first` predicts clearly better than `second`."""
+        first, second = (check_choice("model", name, self.labels) for name in (first, second))
+        return paired.is_clear_win(self.paired(score), first, second)
+
+    @property
+    def labels(self) -> list[str]:
+        """Each model's name, followed by its link in brackets if there are several."""
+        several = "link" in self._keys
+        return [f"{name} ({link})" if several else name for name, link in self.models]
+
+    @property
+    def _is_compared(self) -> bool:
+        return len(self.models) > 1 and not self.optimistic
+
+    @property
     def roc(self) -> pd.DataFrame:
         """Each model's true positive rate on the test rows, averaged over the replicates."""
         if not self.distribution.is_binomial:
@@ -140,19 +187,31 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
     def captioned_tables(self) -> list[Table]:
         means = "Over the splits, with the share of fits that converged."
         spread = "Its spread over the splits. SE is the Monte Carlo error of the mean."
-        return [
-            Table("means", "Mean scores", self.summary(), means),
-            *(Table(score, score, self.summary(score), spread) for score in self.score_names),
-        ]
+        tables = [Table("means", "Mean scores", self.summary(), means)]
+        if self._is_compared:
+            title = f"Paired comparisons ({self.distribution.prediction_error})"
+            tables.append(Table("paired", title, self.paired(), paired.CAPTION))
+        return tables + [Table(name, name, self.summary(name), spread) for name in self.score_names]
 
     def notes(self) -> list[str]:
-        return self.caveats() + self.data_notes
+        notes = [paired.describe_wins(self.paired(), repr)] if self._is_compared else []
+        if self.procedures:
+            notes.append(
+                f"In each split, the terms of {in_words(map(repr, self.procedures), 8)} were "
+                "chosen on the training rows alone."
+            )
+        return [*filter(None, notes), *self.caveats(), *self.data_notes]
 
     def caveats(self) -> list[str]:
         notes = []
+        if self.optimistic:
+            notes.append(
+                "The terms were chosen on all rows, including those that score them, so the test "
+                'scores are optimistic. The default, select="each_split", gives honest ones.'
+            )
         if failed := self.scores["failed"].sum():
             notes.append(f"{failed} fits failed and are left out: see .failures.")
-        if unscored := self.scores["unscored_rows"].sum():
+        if unscored := self.scored.unscored.max(axis=1).sum():
             notes.append(
                 f"{unscored} test rows had a level unseen in training, and were not scored."
             )

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,13 @@ from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import check_failures
-from pyrbridge.frequentist.evaluate import evaluate
+from pyrbridge.frequentist.evaluate import Evaluated, evaluate_on_splits
 from pyrbridge.frequentist.evaluation_result import EvaluationResult
+from pyrbridge.frequentist.ladder import LadderProcedure, Select, Standing
 from pyrbridge.frequentist.plans import Search
+from pyrbridge.frequentist.procedures import reselection_count
 from pyrbridge.frequentist.replicate_loop import make_loop, run_loop
-from pyrbridge.frequentist.resampling import Resampling
+from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, Resampling
 from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import RSelector
 from pyrbridge.frequentist.splits import Splits
@@ -29,8 +32,12 @@ from pyrbridge.frequentist.wide import confirmed_terms, favour_noise
 from pyrbridge.glm.dispersion import overdispersion_caveats
 from pyrbridge.options import check_choice, check_count
 from pyrbridge.results import Result, Table
+from pyrbridge.running.seeds import resolve_seed
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
+
+# Python selectors are kept beside a result and not in it, as it must be saved and pickled.
+_unsaved_methods: WeakKeyDictionary[FrequentistResult, dict[str, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -99,25 +106,22 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         return pip.iloc[np.argsort(-pip.to_numpy().sum(axis=1), kind="stable")]
 
     @cached_property
-    def _unconfirmed(self) -> list[str]:
-        """On wide data, the terms that all the methods choose but that may well be noise."""
-        if not favour_noise(self.methods, self.design, self.splits.training_rows):
-            return []
-        confirmed, above = confirmed_terms(self.design, self.rules), self._ranked() > 0.5
-        return [term for term in above.index[above.all(axis=1)] if term not in confirmed]
+    def _standing(self) -> Standing:
+        confirmed = None
+        if favour_noise(self.methods, self.design, self.splits.training_rows):
+            confirmed = confirmed_terms(self.design, self.rules)
+        return Standing.of(self.tally.shares(self._counted), self.design.terms, confirmed)
 
     @property
     def core(self) -> list[str]:
         """Terms above 0.5 under every method, the highest first. On wide data the extended BIC
         must select them too, since AIC and BIC select noise there."""
-        above = self._ranked().drop(self._unconfirmed) > 0.5
-        return list(above.index[above.all(axis=1)])
+        return list(self._standing.core)
 
     @property
     def borderline(self) -> list[str]:
         """The other terms that are above 0.5 under some method, the highest first."""
-        above = self._ranked().drop(self.core) > 0.5
-        return list(above.index[above.any(axis=1)])
+        return list(self._standing.borderline)
 
     def method_name(self, method: str | None = None) -> str:
         """Check a method's name. The default is "stepwise_bic", or else the first method."""
@@ -190,24 +194,49 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         table = pd.DataFrame({k: v.sum(axis=0) for k, v in counts.items()}, list(self.methods))
         return table.assign(mean_size=self.sizes.mean()).rename_axis("method")
 
-    def ladder(self, **options: Any) -> EvaluationResult:
+    def ladder(
+        self,
+        *,
+        select: Select = "each_split",
+        selectors: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> EvaluationResult:
         """Evaluate the core terms, and then each borderline term added in turn.
 
-        The splits are this result's, and `options` go to `evaluate`. All rows had a say in
-        which terms are core, so the test scores are somewhat optimistic.
+        With select="each_split" the ladder is built anew on the training rows of the first 20
+        splits, or fewer for large data. "all_rows" scores this result's own terms on all its
+        splits, which is optimistic. `selectors` is as in `extend`, and `options` as in `evaluate`.
         """
-        terms = list(dict.fromkeys([*self.rules.keep, *self.core]))
-        models = {"core": self.design.with_terms(terms)}
-        for term in self.borderline:
-            if term not in terms:
-                terms.append(term)
-                models[f"+ {term}"] = self.design.with_terms(terms)
-        defaults: dict[str, Any] = {"link": self.rules.link, "seed": self.provenance.seed}
-        if not options.keys() & {"replicates", "train_size", "groups"}:
-            defaults["splits"] = self.splits
+        design, rules, splits, seed = self.design, self.rules, self.splits, self.provenance.seed
+        found = self._standing.rungs(rules.keep)
+        if check_choice("select", select, Select) == "all_rows":
+            models = {name: design.with_terms(terms) for name, terms in found.items()}
+            evaluated = Evaluated(models, design, design.notes(), optimistic=True)
+            count = DEFAULT_REPLICATES
+        else:
+            methods = self._with_selectors(selectors)
+            ladder = LadderProcedure(methods, rules, splits, len(found))
+            described = {"ladder": {**self.provenance.options, "methods": methods}}
+            evaluated = Evaluated({}, design, design.notes(), [ladder], described)
+            count = reselection_count(design, splits)
+            splits = splits.resized(min(count, len(splits)), resolve_seed(seed))
+        defaults: dict[str, Any] = {"seed": seed}
+        if "links" not in options:
+            defaults["link"] = rules.link
+        if not options.keys() & {"replicates", "train_size", "groups", "splits"}:
+            defaults["splits"] = splits
+        elif isinstance(options.get("splits"), str | None):
+            defaults["replicates"] = count
         if "engine" not in options:
-            defaults |= {"engine": self.rules.engine, "control": self.rules.control}
-        return evaluate(models, **(defaults | options))
+            defaults |= {"engine": rules.engine, "control": rules.control}
+        return evaluate_on_splits(evaluated, **(defaults | options))
+
+    def _with_selectors(self, selectors: Mapping[str, Any] | None) -> dict[str, Any]:
+        known = _unsaved_methods.get(self, {}) | dict(selectors or {})
+        methods = {name: m or known.get(name) for name, m in self.methods.items()}
+        if missing := [name for name, method in methods.items() if method is None]:
+            raise InputError(f"Pass the selectors {listing(missing)} again, in selectors={{...}}.")
+        return methods
 
     def extend(
         self,
@@ -220,11 +249,9 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     ) -> FrequentistResult:
         """Return the result with `replicates` more, as one longer call would have given it.
 
-        Python selectors are not kept in a result: pass them again, by name, as `selectors`.
+        Python selectors are not saved. After loading, pass them again, by name, as `selectors`.
         """
-        methods = {name: m or (selectors or {}).get(name) for name, m in self.methods.items()}
-        if missing := [name for name, method in methods.items() if method is None]:
-            raise InputError(f"Pass the selectors {listing(missing)} again, in selectors={{...}}.")
+        methods = self._with_selectors(selectors)
         total = len(self.splits) + check_count("replicates", replicates)
         options = {
             **self.provenance.options,
@@ -328,11 +355,11 @@ class FrequentistResult(Result, tag="frequentist.pip"):
                     f"{name} ran short of rows, and was stopped after {limit} steps in {stopped} "
                     "splits. Its PIPs favour noise."
                 )
-        if self._unconfirmed:
+        if self._standing.unconfirmed:
             notes.append(
                 "Among so many terms, AIC and BIC select noise; use methods='forward_ebic'. These "
                 "pass 0.5 but are not core, because the extended BIC leaves them out: "
-                f"{listing(self._unconfirmed)}."
+                f"{listing(self._standing.unconfirmed)}."
             )
         return notes
 
@@ -364,6 +391,7 @@ def tally_replicates(
         )
 
     result = run_loop(loop, resampling.executor, assemble, earlier)
+    _unsaved_methods[result] = dict(methods)
     for place, name in enumerate(methods):
         reasons = [reason for (_, m), reason in result.tally.failures.items() if m == place]
         check_failures(name, reasons, len(splits))

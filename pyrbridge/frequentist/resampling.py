@@ -123,7 +123,7 @@ class ResamplingPlan:
         if isinstance(self._source, Splits):
             return options
         options["splits"] = self._splits
-        if self._splits is not None:
+        if not isinstance(self._source, str):  # a splitter brings its own number and size
             return options
         share = self._train_size
         if isinstance(share, Integral):

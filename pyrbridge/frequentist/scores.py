@@ -21,7 +21,6 @@ _ROW_SCORES: dict[str, Callable[[Family, Floats, Floats], Floats]] = {
     "accuracy": lambda family, y, mu: np.where(mu > 0.5, y, 1 - y),
     "log_loss": lambda family, y, mu: _log_loss(y, mu),
 }
-_LINEAR_SCORES = ("test_mse", "train_mse", "relative_press")
 
 
 def factor_cells(design: Design) -> list[Ints]:
@@ -61,31 +60,43 @@ def score_fits(problem: Problem, fits: FullFits, train: Ints, test: Ints) -> tup
 
     `train` and `test` count each sample's rows. Scores are weighted by the prior weights.
     """
-    family, y, weights = problem.family, problem.y, problem.weights
+    family, y = problem.family, problem.y
     x = problem.gather(np.arange(len(y)))
-    found: dict[str, Floats] = {}
-    curves = np.zeros((len(train), len(ROC_GRID) * (family.is_binomial)))
     # One product a sample, so that a score does not depend on the batch that it is in.
     eta = (fits.coefficients[:, None] @ x)[:, 0]
     eta += problem.offset
     with np.errstate(divide="ignore", invalid="ignore"):  # no test rows, or one class in them
         if family.is_linear:
-            linear = np.empty((len(train), len(_LINEAR_SCORES)))
+            scores, curves = np.empty((len(train), len(family.scores))), np.zeros((len(train), 0))
             for s, root in enumerate(fits.roots):
-                _score_linear(y, eta[s], root @ x, weights, train[s], test[s], linear[s])
-            found.update(zip(_LINEAR_SCORES, linear.T, strict=True))
-        if wanted := [name for name in family.scores if name not in found]:
-            mu, on = family.link.mean(eta), {"test": weights * test, "train": weights * train}
-            if family.is_binomial:
-                outcomes, areas = (on["test"] * y, on["test"] * (1 - y)), np.empty(len(train))
-                _trace_roc(eta, np.argsort(-eta, axis=1), *outcomes, ROC_GRID, areas, curves)
-                found["test_auc"] = areas
-            means = [name.split("_", 1) for name in wanted if name not in found]
-            by_row = {kind: _ROW_SCORES[kind](family, y, mu) for kind in {k for _, k in means}}
-            found |= {f"{side}_{kind}": _means(by_row[kind], on[side]) for side, kind in means}
-    scores = np.stack([found[name] for name in family.scores], axis=1)
+                _score_linear(y, eta[s], root @ x, problem.weights, train[s], test[s], scores[s])
+        else:
+            scores, curves = score_means(problem, family.link.mean(eta), train, test, eta)
     scores[np.isnan(fits.coefficients).any(axis=1)] = np.nan
     return scores, curves
+
+
+def score_means(
+    problem: Problem, mu: Floats, train: Ints, test: Ints, eta: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """As `score_fits`, for any predictions `mu` [samples, rows]. They have no PRESS.
+
+    `eta`, if given, ranks the rows for the ROC curve, since it keeps apart means that round to 1.
+    """
+    family, y, weights = problem.family, problem.y, problem.weights
+    on = {"test": weights * test, "train": weights * train}
+    found = {"relative_press": np.full(len(train), np.nan)}
+    curves = np.zeros((len(train), len(ROC_GRID) * (family.is_binomial)))
+    with np.errstate(divide="ignore", invalid="ignore"):  # no test rows, or one class in them
+        if family.is_binomial:
+            ranking = mu if eta is None else eta
+            outcomes, areas = (on["test"] * y, on["test"] * (1 - y)), np.empty(len(train))
+            _trace_roc(ranking, np.argsort(-ranking, axis=1), *outcomes, ROC_GRID, areas, curves)
+            found["test_auc"] = areas
+        means = [name.split("_", 1) for name in family.scores if name not in found]
+        by_row = {kind: _ROW_SCORES[kind](family, y, mu) for kind in {k for _, k in means}}
+        found |= {f"{side}_{kind}": _means(by_row[kind], on[side]) for side, kind in means}
+    return np.stack([found[name] for name in family.scores], axis=1), curves
 
 
 @workspace_kernel

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pyrbridge.frequentist.paired import is_clear_win
 from pyrbridge.report.page.bayesian import bayesian
 from pyrbridge.report.page.fit_the_fit import fit_the_fit
 from pyrbridge.report.page.frequentist import frequentist
 from pyrbridge.report.page.outline import Outline, PageTable, Plot, Section
-from pyrbridge.report.plots.comparison import by_support
 from pyrbridge.report.wording import capitalised, extent, figure, in_words, method_name, score_words
-from pyrbridge.studies.compare.approaches import APPROACHES
+from pyrbridge.studies.approaches import APPROACHES
+from pyrbridge.studies.compare.evidence import FIRM
 
 if TYPE_CHECKING:
     from pyrbridge.studies.compare.result import ComparisonResult
@@ -37,9 +38,6 @@ _PARTS = {
     "bayesian": _Part(bayesian, ("sizes", "top_models"), ("inclusion", "coefficients")),
     "fit_the_fit": _Part(fit_the_fit, ("path", "distances", "fits"), ("path", "convergence")),
 }
-
-_FIRM = 0.9
-_CLEARLY_SMALLER = 0.75  # BART's sigma is itself a little optimistic, so small gaps say nothing
 
 
 def _adjective(name: str) -> str:
@@ -69,9 +67,7 @@ def _agreement(result: ComparisonResult) -> list[str]:
     if not by_voters:
         return [f"{subject[len(everyone)]} {verb} no term at all."]
     shared = by_voters.pop(everyone, [])
-    findings = [f"{subject[len(everyone)]} {verb} {in_words(shared)}."]
-    if not shared:
-        findings = ["No term is chosen by every approach."]
+    findings = [f"{subject[len(everyone)]} {verb} {in_words(shared)}."] if shared else []
     for voters in sorted(by_voters, key=len, reverse=True):
         verb = "also " * bool(shared) + ("choose" if len(voters) > 1 else "chooses")
         findings.append(
@@ -80,30 +76,28 @@ def _agreement(result: ComparisonResult) -> list[str]:
     if rest and len(everyone) > 1:
         named = in_words(rest) if len(rest) <= 3 else f"the other {len(rest):,} terms"
         findings.append(f"No approach chooses {named}.")
-    return [findings[0], *filter(None, [" ".join(findings[1:])])]
+    return [" ".join(findings)]
 
 
 def _firmness(result: ComparisonResult) -> list[str]:
-    """A set says nothing of how narrowly its terms got in."""
-    names, kept = _with_pips(result), result.keep
-    table, chosen = by_support(result), result.membership.any(axis=1)
-    pips = table.loc[chosen[table.index] & ~table.index.isin(kept), names]
+    """The headline, which rests on the strength of the evidence and not on a unanimous vote."""
+    names, kept, firm = _with_pips(result), result.keep, result.firm
+    table, chosen = result.table, result.membership.any(axis=1)
+    pips = table.loc[chosen & ~table.index.isin(kept), names]
     findings = [f"Kept by request, whatever the evidence: {in_words(kept)}."] if kept else []
     if pips.empty:
         return findings
-    firm = (pips >= _FIRM).all(axis=1)
-    if firm.any():
-        findings.append(
-            f"The evidence is firm for {in_words(pips.index[firm])} (PIP at least {_FIRM})."
-        )
-    if not firm.all():
-        doubtful = pips[~firm].rename(columns=_adjective)
+    if doubts := result.doubts():
+        return [" ".join(["These PIPs cannot be taken at face value.", *doubts]), *findings]
+    lead = f"The evidence is firm for {in_words(firm)} (PIP at least {FIRM})."
+    if len(firm) < len(pips):
+        doubtful = pips.drop(firm).rename(columns=_adjective)
         weaker = (
             f"{term} ({', '.join(f'{name} PIP {pip:.2f}' for name, pip in row.items())})"
             for term, row in doubtful.iterrows()
         )
-        findings.append(f"There is room for doubt about {in_words(weaker, 6)}.")
-    return [" ".join(findings)]
+        findings.insert(0, f"There is room for doubt about {in_words(weaker, 6)}.")
+    return [lead if firm else "No term has strong support.", *findings]
 
 
 def _prediction(result: ComparisonResult) -> list[str]:
@@ -120,24 +114,23 @@ def _prediction(result: ComparisonResult) -> list[str]:
         sets = [f"{figure(next(iter(by_error)))} for the chosen set"]
     baselines = [f"{figure(errors[n])} with {n}" for n in ("all terms", "no terms") if n in errors]
     against = f", against {in_words(baselines)}" if baselines else ""
-    fairness = "The sets were chosen without the test rows."
+    fairness = f"Each set was chosen anew without the test rows. {result.wins()}".strip()
     if result.select == "all_rows":
-        fairness = "The sets were chosen with the test rows in view, which flatters them."
+        fairness = "The sets were chosen with the test rows in view, so this is optimistic."
     over = f"Over {len(result.splits):,} splits"
     return [f"{over}, the {measure} is {in_words(sets)}{against}. {fairness}"]
 
 
 def _curvature(result: ComparisonResult) -> list[str]:
-    trees = result.results.get("fit_the_fit")
-    if trees is None or trees.sigma is None or not result.design.distribution.is_linear:
+    if result.select == "all_rows" or "fit_the_fit" not in result.verdicts:
         return []
-    sigma, linear = trees.sigma.mean(), np.sqrt(result.errors[result.error_name].min())
-    if not sigma < _CLEARLY_SMALLER * linear:
+    paired, scored = result.paired(), result.errors["splits"] > 0
+    regressions = scored.index[scored].drop("fit_the_fit", errors="ignore")
+    if len(regressions) < 2 or not all(is_clear_win(paired, "fit_the_fit", n) for n in regressions):
         return []
     return [
-        f"The trees leave a residual SD of {figure(sigma, 3)}, where the best of these regressions "
-        f"has a test RMSE of {figure(linear, 3)}. That points to curvature or interactions which "
-        "the formula lacks."
+        "The flexible model beats every regression, which points to curvature or interactions "
+        "that the formula lacks."
     ]
 
 
@@ -155,8 +148,7 @@ def _close_calls(result: ComparisonResult) -> list[str]:
 
 
 def _terms_table(result: ComparisonResult, captions: dict[str, str]) -> PageTable:
-    table = by_support(result)
-    membership = result.membership.loc[table.index]
+    table, membership = result.table, result.membership
     voters = [
         "all" if len(row) > 1 and row.all() else in_words(map(_adjective, membership.columns[row]))
         for row in membership.to_numpy()
@@ -206,7 +198,13 @@ def _errors(result: ComparisonResult, captions: dict[str, str]) -> Section:
         f"Each set is fitted as a regression ({result.design.family}, {result.link} link) on the "
         "training rows of the same splits, and scored on the remaining rows."
     )
-    return Section("How well each set predicts", about, [table, *plots])
+    tables = [table]
+    if result.select == "each_split":
+        tables.append(PageTable("Paired comparisons", result.paired(), captions["paired"]))
+        about = f"Each approach chooses again on each split's training rows. {about}"
+        if "fit_the_fit" in result.verdicts:
+            about += " Fit-the-fit's set is fitted by its flexible model instead."
+    return Section("How well each set predicts", about, [*tables, *plots])
 
 
 def _frequentist_lead(result: ComparisonResult) -> list[Plot | PageTable]:
@@ -250,15 +248,16 @@ def comparison(result: ComparisonResult) -> Outline:
     captions = {table.key: table.caption for table in result.captioned_tables()}
     sections, design = [_overview(result, captions), _errors(result, captions)], result.design
     of_this_run, standing = [*result.caveats(), *_close_calls(result)], []
+    shown = set(of_this_run)
     for name, part in result.results.items():
         outline, own = _PARTS[name].outline(part), part.caveats()
         sections.append(_own_section(result, name, outline))
-        of_this_run += [f"{method_name(name)}: {caveat}" for caveat in own]
+        of_this_run += [f"{method_name(name)}: {caveat}" for caveat in own if caveat not in shown]
         standing += [caveat for caveat in outline.caveats if caveat not in own]
     standing.append("These are associations. No approach here shows that a term is a cause.")
     return Outline(
         f"Which variables matter for {design.response}?",
-        [*_agreement(result), *_firmness(result), *_prediction(result), *_curvature(result)],
+        [*_firmness(result), *_agreement(result), *_prediction(result), *_curvature(result)],
         sections,
         of_this_run + standing,
         {method_name(name): part for name, part in result.results.items()},

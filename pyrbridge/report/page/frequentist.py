@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from pyrbridge.frequentist.pip_result import FrequentistResult
     from pyrbridge.frequentist.stepwise_result import StepwiseResult
 
+_CHOSEN_EARLIER = (
+    "If you chose a formula's terms by looking at these rows, its test scores are optimistic. "
+    "Give the selection itself in methods=, and it is repeated inside each split."
+)
+
 
 def stepwise(result: StepwiseResult) -> Outline:
     return single(
@@ -56,16 +61,16 @@ def evaluation(result: EvaluationResult) -> Outline:
     listed = (f"{figure(mean)} for {_model_name(name)}" for name, mean in means.items())
     others = [name for name in result.score_names[1:] if not name.startswith("train")]
     plots = [Plot(result, "scores", {"score": name}) for name in others]
+    has_fixed_models = not result.optimistic and any(
+        name not in result.procedures for name, _ in result.models
+    )
     outline = single(
         result,
         f"Prediction of {result.response}",
         "Each model is fitted on the training rows of the same splits, and scored on the rest.",
         ["scores", "train_test", *plots, *(["roc", "roc_close_up"] if binary else [])],
-        caveats=[
-            "If a model's terms were chosen on these rows, its test scores flatter it.",
-            SHARED_SPLITS,
-        ],
-        lead=[f"Mean {score_words(main)}, the best first: {'; '.join(listed)}."],
+        caveats=[*[_CHOSEN_EARLIER] * has_fixed_models, SHARED_SPLITS],
+        lead=[f"Mean {score_words(main)}, in order: {'; '.join(listed)}."],
     )
     (section,) = outline.sections
     blocks = [  # the result titles each score's table by its column's name

@@ -32,13 +32,6 @@ _SERIES = {"frequentist": 0, "bayesian": 1, "fit_the_fit": 2}
 _SPREAD = 0.56
 
 
-def by_support(result: ComparisonResult) -> pd.DataFrame:
-    """`result.table`, with the terms that most approaches chose first, and then by their PIPs."""
-    table = result.table
-    pips = table.filter(["frequentist", "bayesian"]).sum(axis=1)
-    return table.iloc[np.lexsort([-pips, -result.membership.sum(axis=1)])]
-
-
 def _entry_order(ax: Axes, order: pd.Series, chosen: list[str]) -> None:
     """Fit-the-fit has no probability, so its order stands in the margin."""
     size = min(9.0, size_in_points(ax)[1] / len(order) / 1.4)
@@ -60,7 +53,7 @@ def _entry_order(ax: Axes, order: pd.Series, chosen: list[str]) -> None:
 
 
 def inclusion(result: ComparisonResult, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
-    table, cut = marks.leading(by_support(result), top)
+    table, cut = marks.leading(result.table, top)
     names = [name for name in ("frequentist", "bayesian") if name in table]
     ax = place(height_for(len(table)) + 0.3)
     handles = marks.dots(ax, table[names], series=[_SERIES[name] for name in names], spread=_SPREAD)
@@ -107,7 +100,7 @@ def errors(
         reading = "Left of the dashed line, a set scores lower than all terms do on that split."
     label_axes(ax, label)
     title = f"{score_name(score)} of each set" + (", split by split" if paired else "")
-    return Drawing(ax, title, f"{reading} Sizes are in brackets. {marks.BOX_READING}")
+    return Drawing(ax, title, f"{reading} Mean sizes are in brackets. {marks.BOX_READING}")
 
 
 def sizes(result: ComparisonResult, place: Place) -> Drawing:
@@ -141,7 +134,7 @@ def sizes(result: ComparisonResult, place: Place) -> Drawing:
 def selection(result: ComparisonResult, place: Place, *, top: int | None = MOST_ROWS) -> Drawing:
     if result.select != "each_split":
         raise InputError('The sets were chosen once. Run compare with select="each_split".')
-    shares, cut = marks.leading(result.selection_frequency.loc[by_support(result).index], top)
+    shares, cut = marks.leading(result.selection_frequency.loc[result.membership.index], top)
     ax = place(height_for(len(shares)))
     handles = marks.dots(ax, shares, series=[_SERIES[name] for name in shares])
     marks.probability_axis(ax)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pyrbridge.frequentist.paired import higher_is_better
 from pyrbridge.options import check_choice, check_count
 from pyrbridge.report.plots import marks
 from pyrbridge.report.plots.drawing import (
@@ -191,7 +192,7 @@ def scores(
     marks.rows(ax, names)
     marks.boxes(ax, _samples(result, score)[: len(names)], range(len(names)))
     label_axes(ax, score_name(score) + cut)
-    better = "Higher" if score.endswith(("accuracy", "auc", "press")) else "Lower"
+    better = "Higher" if higher_is_better(score) else "Lower"
     return Drawing(
         ax, f"{score_name(score)} over the splits", f"{better} is better. {marks.BOX_READING}"
     )

@@ -1,16 +1,21 @@
 """The result of `compare`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pyrbridge.design.design import Design
+from pyrbridge.errors import InputError, in_words
 from pyrbridge.families import find_family
+from pyrbridge.frequentist import paired
 from pyrbridge.frequentist.splits import Splits
+from pyrbridge.glm.dispersion import overdispersion_caveats
+from pyrbridge.options import check_choice
 from pyrbridge.results import Result, Table
-from pyrbridge.studies.compare.approaches import APPROACHES, Verdict
+from pyrbridge.studies.approaches import APPROACHES, Verdict
+from pyrbridge.studies.compare.evidence import is_firm, strongest_first
 
 NO_TERMS, ALL_TERMS = "no terms", "all terms"
 
@@ -28,6 +33,7 @@ class ComparisonResult(Result, tag="compare.result"):
     link: str
     keep: tuple[str, ...]
     select: str
+    grouped: bool  # whether the rows come in groups
     verdicts: dict[str, Verdict]
     left_out: dict[str, str]
     splits: Splits
@@ -47,13 +53,20 @@ class ComparisonResult(Result, tag="compare.result"):
         columns = {name: verdict.measure.to_numpy() for name, verdict in self.verdicts.items()}
         return pd.DataFrame(columns, pd.Index(self.design.all_terms, name="term"))
 
+    @cached_property
+    def _order(self) -> pd.Index:
+        measures = self._measures
+        return strongest_first(measures, self._chosen_among(measures.index))
+
+    def _chosen_among(self, terms: pd.Index) -> pd.DataFrame:
+        return pd.DataFrame({k: terms.isin(v.chosen) for k, v in self.verdicts.items()}, terms)
+
     @property
     def ranks(self) -> pd.DataFrame:
         """Each term's rank under each approach, 1 for the first. Ties share their mean rank."""
         measures = self._measures
         signs = [-1 if APPROACHES[name].gives_pips else 1 for name in measures]
-        ranks = (measures * signs).round(12).rank(na_option="bottom")
-        return ranks.iloc[np.argsort(ranks.sum(axis=1).to_numpy(), kind="stable")]
+        return (measures * signs).round(12).rank(na_option="bottom").loc[self._order]
 
     @property
     def chosen(self) -> dict[str, list[str]]:
@@ -67,8 +80,25 @@ class ComparisonResult(Result, tag="compare.result"):
     @property
     def membership(self) -> pd.DataFrame:
         """Whether each approach chose each term."""
-        terms = self.ranks.index
-        return pd.DataFrame({k: terms.isin(v.chosen) for k, v in self.verdicts.items()}, terms)
+        return self._chosen_among(self._order)
+
+    @property
+    def firm(self) -> list[str]:
+        """The terms with firm evidence, the strongest first: a Bayesian PIP of at least 0.99, or of
+        0.9 if another approach chose the term too. There are none where `doubts` are raised."""
+        firm = is_firm(self._measures.loc[self._order], self.membership)
+        return [] if self.doubts() else [t for t in firm.index[firm] if t not in self.keep]
+
+    def doubts(self) -> list[str]:
+        """Reasons why every PIP may overstate the evidence."""
+        doubts = overdispersion_caveats(self.design, self.link)
+        if self.grouped:
+            doubts.append(
+                "The rows come in groups. The test errors allow for that, but PIPs take the rows "
+                "to be independent, and so overstate the evidence for a term that varies mostly "
+                "between groups. noise_baseline(groups=...) tests for that."
+            )
+        return doubts
 
     @property
     def table(self) -> pd.DataFrame:
@@ -106,12 +136,43 @@ class ComparisonResult(Result, tag="compare.result"):
         table = sets[["size", *names]].mean()
         table.insert(2, "se", sets[error].sem())
         table["splits"] = sets[error].count()
-        return table.loc[[*self.verdicts, ALL_TERMS, NO_TERMS]]
+        return table.loc[self._sets]
+
+    def paired(self, score: str | None = None) -> pd.DataFrame:
+        """Each pair of sets: which is `better`, by what mean `difference` in a test score, and
+        whether that is `clear` once the splits' overlap and the number of pairs are allowed for."""
+        if self.select == "all_rows":
+            raise InputError(
+                "These sets were chosen with the test rows in view, so their errors cannot show "
+                'that one beats another. Run compare with select="each_split".'
+            )
+        tests = list(self.scores.filter(like="test_")) or [self.error_name]
+        score = check_choice("score", score or self.error_name, tests)
+        scores = self.scores.reindex(columns=["replicate", "set", score])
+        by_split = scores.pivot(index="replicate", columns="set", values=score)
+        return paired.paired_comparisons(by_split[self._sets], score, self.splits)
+
+    def beats(self, first: str, second: str, score: str | None = None) -> bool:
+        """Whether `paired` shows that the set `first` predicts clearly better than `second`."""
+        first, second = (check_choice("set", name, self._sets) for name in (first, second))
+        return paired.is_clear_win(self.paired(score), first, second)
+
+    def wins(self) -> str:
+        """What the paired comparisons support, in sentences."""
+        if self.select == "all_rows":
+            return ""
+        labels = {name: f"the {APPROACHES[name].adjective} set" for name in self.verdicts}
+        labels |= {ALL_TERMS: "the model of all terms", NO_TERMS: "the empty model"}
+        return paired.describe_wins(self.paired(), labels.__getitem__)
+
+    @property
+    def _sets(self) -> list[str]:
+        return [*self.verdicts, ALL_TERMS, NO_TERMS]
 
     @property
     def selection_frequency(self) -> pd.DataFrame:
         """The share of the scored splits whose set holds each term."""
-        terms, usable = self.ranks.index, self.scores.dropna(subset="terms")
+        terms, usable = self._order, self.scores.dropna(subset="terms")
         shares = {
             name: pd.DataFrame(map(terms.isin, usable["terms"][usable["set"] == name])).mean()
             for name in self.verdicts
@@ -166,6 +227,7 @@ class ComparisonResult(Result, tag="compare.result"):
                 ),
             ]
         if self.select == "each_split":
+            tables.insert(3, Table("paired", "Paired comparisons", self.paired(), paired.CAPTION))
             title = "Share of splits that choose each term"
             caption = "Each split's set was chosen on its training rows alone."
             tables.append(Table("selection", title, self.selection_frequency, caption))
@@ -173,7 +235,8 @@ class ComparisonResult(Result, tag="compare.result"):
 
     def notes(self) -> list[str]:
         membership, error = self.membership, self.errors[self.error_name].dropna()
-        notes = [
+        notes = [f"The evidence is firm for {in_words(self.firm) or 'no term'}."]
+        notes += [
             f"{name} ({row['method']}, engine: {row['engine']}) chose {row['terms'] or 'no term'}."
             for name, row in self.approaches.iterrows()
         ]
@@ -184,20 +247,27 @@ class ComparisonResult(Result, tag="compare.result"):
         notes.append(f"Mean {self.error_name} over {len(self.splits):,} splits: {listed}.")
         if self.select == "each_split":
             notes.append("For the test errors, each set was chosen anew without the test rows.")
-        return notes + self.caveats() + self.design.notes()
+        return [*notes, *filter(None, [self.wins()])] + self.caveats() + self.design.notes()
 
     def caveats(self) -> list[str]:
         caveats = [f"{name} is left out. {reason}" for name, reason in self.left_out.items()]
+        caveats += self.doubts()
         if self.select == "all_rows":
             caveats.append(
                 "Each set was chosen on all rows, including those that score it, so its test "
-                'error is optimistic. select="each_split" chooses inside each split instead.'
+                'error is optimistic. The default, select="each_split", gives honest errors.'
             )
         failed = self.scores[self.scores["failure"] != ""]
         for name, reasons in failed.groupby("set", sort=False)["failure"]:
             caveats.append(
                 f"The set {name!r} has no test error in {len(reasons):,} of the splits: "
                 f"{reasons.iloc[0].rstrip('.')}."
+            )
+        if "unscored_rows" in self.scores and (
+            unscored := self.scores.groupby("replicate")["unscored_rows"].max().sum()
+        ):
+            caveats.append(
+                f"{unscored:,} test rows had a level unseen in training, and were not scored."
             )
         if (
             "bayesian" in self.verdicts
@@ -213,10 +283,12 @@ class ComparisonResult(Result, tag="compare.result"):
         if "fit_the_fit" not in self.verdicts:
             return []
         result = self.results["fit_the_fit"]
-        caveats = [
-            "The fit_the_fit column is the order of entry. Its set is scored by the same "
-            "regression as the others, which misses any curvature that the trees found."
-        ]
+        caveats = []
+        if self.select == "all_rows":
+            caveats.append(
+                "Fit-the-fit's set is scored here by the same regression as the others, which "
+                "misses any curvature that the trees found."
+            )
         if len(result.path) < len(result.terms):
             caveats.append(
                 f"Its search stopped at {len(result.path)} of {len(result.terms)} variables. "

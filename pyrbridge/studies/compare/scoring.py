@@ -1,39 +1,45 @@
-"""The test scores of sets of terms, each fitted as a regression."""
+"""The test scores of the chosen sets, beside those of all terms and of none."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from pyrbridge.design.design import Design
-from pyrbridge.errors import FitError, InputError
-from pyrbridge.frequentist.evaluate import evaluate
+from pyrbridge.frequentist.evaluation_result import Scored
+from pyrbridge.frequentist.procedures import Candidates, Procedure
+from pyrbridge.frequentist.scoring_loop import TOO_LARGE, Regression, Scoring, has_room
+from pyrbridge.running.execution import Executor
 
 
 def score_sets(
-    design: Design, link: str | None, sets: Mapping[str, Any], splits: Any, **options: Any
+    candidates: Candidates,
+    fixed: Mapping[str, Sequence[str]],
+    procedures: Sequence[Procedure],
+    executor: Executor,
 ) -> pd.DataFrame:
-    """A row for each set and split. In place of a set there may be the reason why there is none."""
-    known: dict[Any, pd.DataFrame] = {}
-    parts = []
-    for name, chosen in sets.items():
-        terms = None if isinstance(chosen, str) else tuple(chosen)
-        if terms is None:
-            part = pd.DataFrame({"replicate": range(len(splits)), "failure": chosen})
-        elif (part := known.get(terms)) is None:
-            part = known[terms] = _model_scores(design.with_terms(terms), link, splits, options)
-        parts.append(part.assign(set=name, terms=[terms] * len(splits)))
-    scores = pd.concat(parts, ignore_index=True)
-    return scores[["set", "replicate", "terms", *scores.filter(like="test_"), "failure"]]
+    """A row for each set and split. `fixed` sets are the same in every split."""
+    design, family, splits = candidates.design, candidates.problem.family, candidates.splits
+    models = {terms: design.with_terms(terms) for terms in map(tuple, fixed.values())}
+    fitted = [terms for terms in models if has_room(models[terms], candidates.training_rows)]
+    regressions = [Regression.of(models[terms], family, "native") for terms in fitted]
+    scoring = Scoring(splits, "native", regressions, [(p, candidates) for p in procedures])
+    scored: Scored = scoring.run(executor, lambda scored: scored)
+    tests = {name: s for s, name in enumerate(family.scores) if name.startswith("test_")}
 
+    def rows_of(name: str, model: int | None, terms: Sequence[object]) -> pd.DataFrame:
+        table = pd.DataFrame({"set": name, "replicate": range(len(splits)), "terms": terms})
+        if model is None:
+            return table.assign(**dict.fromkeys(tests, np.nan), failure=TOO_LARGE, unscored_rows=0)
+        failures = scored.failures[:, model]
+        values = np.where(failures[:, None] == "", scored.values[:, model], np.nan)
+        return table.assign(
+            **{score: values[:, s] for score, s in tests.items()},
+            failure=failures.tolist(),
+            unscored_rows=scored.unscored[:, model],
+        )
 
-def _model_scores(model: Design, link: str | None, splits: Any, options: Any) -> pd.DataFrame:
-    table = pd.DataFrame({"replicate": range(len(splits))})
-    try:
-        result = evaluate({"set": model}, link=link, splits=splits, **options)
-    except InputError:
-        return table.assign(failure="its model is too large for the training rows")
-    except FitError as error:
-        return table.assign(failure=str(error))
-    scores = result.scores.filter(like="test_").mask(result.scores["failed"], axis=0)
-    return table.join(scores).assign(failure=result.scored.failures[:, 0].tolist())
+    places = {terms: model for model, terms in enumerate(fitted)}
+    parts = [rows_of(k, places.get(tuple(v)), [tuple(v)] * len(splits)) for k, v in fixed.items()]
+    for model, procedure in enumerate(procedures, len(fitted)):
+        parts.append(rows_of(procedure.names[0], model, list(scored.terms[:, model])))
+    return pd.concat(parts, ignore_index=True)

@@ -8,12 +8,13 @@ import pandas as pd
 
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
+from pyrbridge.errors import InputError, listing
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.choice import make_engine
 from pyrbridge.frequentist.engines.engine import rows_of
-from pyrbridge.frequentist.evaluate import evaluate
 from pyrbridge.frequentist.evaluation_result import EvaluationResult
 from pyrbridge.frequentist.plans import fit_only
+from pyrbridge.frequentist.scores import factor_cells, predictable
 from pyrbridge.glm.problem import Problem
 from pyrbridge.glm.separation import separating_terms
 from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
@@ -33,27 +34,38 @@ from pyrbridge.studies.crosscheck.script_data import (
     split_table,
 )
 from pyrbridge.studies.crosscheck.script_export import Script
+from pyrbridge.studies.evaluate import (
+    evaluate,
+    largest_model,
+    name_evaluated_methods,
+    named_formulas,
+    resampling_methods,
+)
 
 # R's glm stops at a relative change of 1e-8 in the training deviance. Other scores are not at
 # their own optimum there, so they are as close as the square root of that.
 _GLM_SCORE = 1e-3
 
 
-def model_labels(result: EvaluationResult) -> list[str]:
-    several_links = len({link for _, link in result.models}) > 1
-    return [f"{name} ({link})" if several_links else name for name, link in result.models]
-
-
 def evaluated_designs(given: Mapping[str, Any], result: EvaluationResult) -> dict[str, Design]:
-    """The designs that `evaluate` built from the arguments `given`, on the rows that they share."""
-    formula, designs = given["formula"], {}
-    named = {str(k): v for k, v in formula.items()} if isinstance(formula, Mapping) else {}
-    for name, _ in result.models:
-        source = named[name] if isinstance(named.get(name), str | Design) else formula
-        about: Any = {k: given.get(k) for k in ("data", "family", "weights", "groups")}
-        design = build_design(source, **about)
-        designs[name] = design.take(np.flatnonzero(np.isin(design.rows, result.splits.rows)))
-    return designs
+    """The designs that `evaluate` built from the arguments `given`, on the rows that they share.
+    A procedure's is the one among whose terms it chose."""
+    methods = given.get("methods")
+    if methods is not None and (own := resampling_methods(name_evaluated_methods(methods))):
+        raise InputError(
+            f"crosscheck compares scores split by split, which {listing(own)} cannot match "
+            "exactly. Crosscheck that function itself, and leave it out of methods."
+        )
+    about: Any = {k: given.get(k) for k in ("data", "family", "weights", "groups")}
+    built = {
+        str(name): build_design(formula, **about)
+        for name, formula in named_formulas(given["formula"], None)[0].items()
+    }
+    designs = {
+        name: design.take(np.flatnonzero(np.isin(design.rows, result.splits.rows)))
+        for name, design in built.items()
+    }
+    return designs | dict.fromkeys(result.procedures, largest_model(designs))
 
 
 def check_scores(both: BothEngines[EvaluationResult]) -> Findings:
@@ -70,10 +82,14 @@ def check_scores(both: BothEngines[EvaluationResult]) -> Findings:
     allowed = np.full(len(names), 100 * EXACT if family.is_linear else _GLM_SCORE)
     if family.is_binomial:  # one row on the boundary may fall either way
         allowed += bounded / min(len(r.splits.test_rows(0)) or np.inf, r.splits.training_rows)
-    first, separated, labels = None, 0, model_labels(r)
+    first, separated, labels = None, 0, r.labels
     for replicate, m in np.argwhere((gaps > allowed).any(axis=2)).tolist():
         cell, (name, link) = (replicate, m), r.models[m]
-        if not failed[:, replicate, m].any() and _separates(designs[name], link, r, replicate):
+        design, chosen = designs[name], r.scored.terms[cell]
+        comparable = not failed[:, replicate, m].any() and chosen == native.scored.terms[cell]
+        if comparable and chosen is not None:
+            design = design.with_terms(chosen)
+        if comparable and _separates(design, link, r, replicate):
             separated += 1
             gaps[cell] = np.where([name.startswith("train") for name in names], gaps[cell], 0.0)
         if first is None and (wrong := np.flatnonzero(gaps[cell] > allowed)).size:
@@ -110,11 +126,20 @@ def _separates(design: Design, link: str, result: EvaluationResult, replicate: i
 
 
 def evaluate_script(both: BothEngines[EvaluationResult], compared: pd.DataFrame) -> Script:
+    """The script refits the fixed models, so it cannot stand for procedures."""
     r, splits = both.r, both.r.splits
+    if r.procedures:
+        raise InputError(
+            "The script refits fixed models only. Leave methods out, or export the searches with "
+            "crosscheck(frequentist_pip, ...)."
+        )
+    cells = [cell for design in both.designs.values() for cell in factor_cells(design)]
+    train = splits.counts(every := range(len(splits)))
+    test = splits.held_out(every, train) * predictable(cells, train)
     tables = {
-        "models": pd.DataFrame({"name": as_text(model_labels(r))}),
+        "models": pd.DataFrame({"name": as_text(r.labels)}),
         "train": split_table(splits.rows, splits),
-        "test": split_table(splits.rows, map(splits.test_rows, range(len(splits)))),
+        "test": split_table(splits.rows, (np.repeat(splits.rows, counts) for counts in test)),
     }
     for number, (name, link) in enumerate(r.models, 1):
         own = model_tables(both.designs[name], link, (), r.control, replicates=len(splits))

@@ -20,7 +20,8 @@ from pyrbridge.running.provenance import Provenance
 from pyrbridge.running.seeds import Stream, derive_seed
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
-from pyrbridge.studies.simulate.methods import name_methods, run_method
+from pyrbridge.studies.procedures import name_methods
+from pyrbridge.studies.simulate.methods import run_method
 from pyrbridge.studies.simulate.result import SimulationResult
 from pyrbridge.studies.simulate.scenarios import Scenario, scenarios
 

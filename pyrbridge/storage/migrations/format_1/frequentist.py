@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from pyrbridge.storage.codec import Record
 
 
@@ -23,6 +25,11 @@ def _search(record: Record) -> None:
 
 def _evaluation(record: Record) -> None:
     record.fields["control"] = record.fields["provenance"].fields["options"]["control"] or None
+    record.fields |= {"procedures": [], "optimistic": False}
+
+
+def _scores(record: Record) -> None:
+    record.fields["terms"] = np.full(record.fields["failures"].shape, None, object)
 
 
 def _permuted_pips(record: Record) -> None:
@@ -33,6 +40,7 @@ STEPS: dict[str, Callable[[Record], None]] = {
     "frequentist.search": _search,
     "frequentist.stepwise": _stepwise,
     "frequentist.evaluation": _evaluation,
+    "frequentist.scores": _scores,
     "stability.inclusion_path": _permuted_pips,
     "stability.noise_baseline": _permuted_pips,
 }

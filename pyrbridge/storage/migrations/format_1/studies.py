@@ -6,7 +6,8 @@ from pyrbridge.storage.codec import Record
 
 
 def _comparison(record: Record) -> None:
-    record.fields["keep"] = tuple(record.fields["provenance"].fields["options"]["keep"])
+    options = record.fields["provenance"].fields["options"]
+    record.fields |= {"keep": tuple(options["keep"]), "grouped": options["groups"] is not None}
 
 
 STEPS: dict[str, Callable[[Record], None]] = {"compare.result": _comparison}

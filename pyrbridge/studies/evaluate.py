@@ -1,0 +1,159 @@
+"""`evaluate`: models and selection procedures, fitted and scored on the same repeated splits."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pyrbridge.design.build import build_design
+from pyrbridge.design.design import Design
+from pyrbridge.errors import InputError, listing
+from pyrbridge.frequentist.evaluate import Evaluated, evaluate_on_splits, on_shared_rows
+from pyrbridge.frequentist.evaluation_result import EvaluationResult
+from pyrbridge.frequentist.plans import Search
+from pyrbridge.frequentist.procedures import (
+    Procedure,
+    SearchProcedure,
+    SelectorProcedure,
+    reselection_count,
+)
+from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, predictor_table
+from pyrbridge.frequentist.selectors import NAMED_METHODS, Methods
+from pyrbridge.options import Engine, FamilyName
+from pyrbridge.storage.archive import PathLike
+from pyrbridge.studies.procedures import (
+    NAMED_FUNCTIONS,
+    ModelAverage,
+    ModelAverageProcedure,
+    Reselection,
+    name_methods,
+)
+
+
+def evaluate(
+    formula: Any,
+    data: Any = None,
+    *,
+    family: FamilyName | None = None,
+    link: str | Sequence[str] | None = None,
+    links: Sequence[str] | None = None,
+    methods: Methods | None = None,
+    replicates: int | None = None,
+    train_size: float = 0.7,
+    splits: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    engine: Engine | None = None,
+    control: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+) -> EvaluationResult:
+    """Fit each model on each training split, and score it there and on the test rows.
+
+    Args:
+        formula, data: A mapping of names to formulas (or one formula) and a data frame, or `X`
+            and `y`. A row that any model lacks is dropped from all.
+        link, links: One link, or several to compare. The two names are the same option.
+        methods: Procedures to score beside the models. Each chooses among the terms of the largest
+            model, anew on each split's training rows: a search ("stepwise_bic", ..., or a
+            `Search`), a selector as in `frequentist_pip`, the median model of "frequentist_pip"
+            or "bayesian_pip", "stability_selection", "fit_the_fit", or "model_average" (a
+            `ModelAverage` takes options). A dict names them.
+        replicates: How many splits to draw. The default is 500, or at most 20 where a method
+            itself resamples or averages over models.
+
+    The other options are those of `frequentist_pip`, and the same seed gives the same splits.
+    """
+    models, table = named_formulas(formula, data)
+    built = {
+        str(k): build_design(f, data, family=family, weights=weights, groups=groups)
+        for k, f in models.items()
+    }
+    designs = on_shared_rows(built)
+    largest = largest_model(designs)
+    named = {} if methods is None else name_evaluated_methods(methods)
+    if named:
+        _check_candidates(designs, largest, named)
+    if replicates is None:
+        fewer = resampling_methods(named) and isinstance(splits, str | None)
+        replicates = reselection_count(largest) if fewer else DEFAULT_REPLICATES
+    evaluated = Evaluated(
+        designs,
+        largest,
+        list(dict.fromkeys(note for design in built.values() for note in design.notes())),
+        [_procedure(name, method) for name, method in named.items()],
+        {"methods": named} if named else {},
+    )
+    return evaluate_on_splits(
+        evaluated,
+        table,
+        link=link,
+        links=links,
+        replicates=replicates,
+        train_size=train_size,
+        splits=splits,
+        groups=groups,
+        engine=engine,
+        control=control,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+        checkpoint=checkpoint,
+    )
+
+
+def named_formulas(formula: Any, data: Any) -> tuple[Mapping[Any, Any], Any]:
+    """Each model's formula by name, and the table of predictors."""
+    if isinstance(formula, Mapping):
+        if misplaced := [name for name, model in formula.items() if _is_method(model)]:
+            raise InputError(
+                f"The models must be formulas, and {listing(misplaced)} is a procedure. Give it in "
+                "methods=, as in evaluate('y ~ .', data, methods=['stepwise_bic'])."
+            )
+        if all(isinstance(model, str | Design) for model in formula.values()):
+            return formula, data
+    name = formula if isinstance(formula, str) else "full"
+    return {name: formula}, predictor_table(formula, data)
+
+
+def largest_model(designs: Mapping[str, Design]) -> Design:
+    return max(designs.values(), key=lambda design: len(design.terms))
+
+
+def name_evaluated_methods(methods: Any) -> dict[str, Any]:
+    return name_methods(methods, {"model_average": ModelAverage()})
+
+
+def resampling_methods(named: Mapping[str, Any]) -> list[str]:
+    """The methods that are whole analyses, with splits or chains of their own."""
+    return [name for name, method in named.items() if isinstance(method, str | ModelAverage)]
+
+
+def _is_method(model: Any) -> bool:
+    if isinstance(model, str):
+        return model in {*NAMED_FUNCTIONS, *NAMED_METHODS, "model_average"}
+    acts = callable(model) or hasattr(model, "get_params")
+    return acts or isinstance(model, Search)
+
+
+def _check_candidates(
+    designs: Mapping[str, Design], largest: Design, methods: Mapping[str, Any]
+) -> None:
+    if twice := [name for name in methods if name in designs]:
+        raise InputError(f"{listing(twice)} names a model and a method. Rename one of them.")
+    held = {term for design in designs.values() for term in design.terms}
+    if others := sorted(held - set(largest.all_terms)):
+        raise InputError(
+            "The methods choose among the terms of the largest model, which lacks "
+            f"{listing(others)}. Add a model that holds all the terms."
+        )
+
+
+def _procedure(name: str, method: Any) -> Procedure:
+    if isinstance(method, Search):
+        return SearchProcedure((name,), method)
+    if isinstance(method, ModelAverage):
+        return ModelAverageProcedure((name,), method.options)
+    if isinstance(method, str):
+        return Reselection((name,), NAMED_FUNCTIONS[method])
+    return SelectorProcedure((name,), method)

@@ -1,0 +1,118 @@
+"""The package's own functions as procedures: run anew on each split's training rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from inspect import signature
+from typing import Any
+
+from pyrbridge.bayesian.pip import bayesian_pip
+from pyrbridge.bayesian.result import BayesianPipResult
+from pyrbridge.errors import InputError, listing
+from pyrbridge.frequentist.procedures import Candidates, Learnt
+from pyrbridge.frequentist.selectors import NAMED_METHODS, resolve_methods, selector_name
+from pyrbridge.running.seeds import Stream, derive_seed
+from pyrbridge.studies.approaches import APPROACHES, STABILITY, Approach, Verdict
+
+NAMED_FUNCTIONS = {a.function.__name__: a for a in (*APPROACHES.values(), STABILITY)}
+
+# These would give one function other rows or terms than the rest.
+_SHARED = {"formula", "data", "family", "link", "weights", "keep", "factors", "checkpoint"}
+_FOR_R_ALONE = {"sampler", "control"}
+
+
+def check_own_options(function: Any, options: Any, where: str) -> dict[str, Any]:
+    """The user's further options for `function`. `where` says how they were given."""
+    if not options:
+        return {}
+    known = signature(function).parameters.keys() - _SHARED
+    if not isinstance(options, Mapping):
+        raise InputError(f"{where} must be a mapping of options for {function.__name__}.")
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(
+            f"{where} cannot hold {listing(unknown)}. It takes {listing(sorted(known), 30)}."
+        )
+    return dict(options)
+
+
+class ModelAverage:
+    """As a method of `evaluate`: the predictions of `bayesian_pip`, which average over models.
+
+    The options are those of `bayesian_pip`, such as `g` and `model_prior`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.options = check_own_options(bayesian_pip, options, "ModelAverage")
+
+    def __call__(self, x: Any, y: Any, **options: Any) -> BayesianPipResult:
+        """Fit it. Where a selector is wanted, the result stands for its median model."""
+        return bayesian_pip(x, y, **options | self.options)
+
+    def __repr__(self) -> str:
+        return f"ModelAverage({', '.join(f'{k}={v!r}' for k, v in self.options.items())})"
+
+
+def name_methods(methods: Any, further: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Map each method's name to the name of a function in `NAMED_FUNCTIONS`, a `Search`, a
+    selector, or what `further` holds for that name."""
+    searches = {name: search for name, search in NAMED_METHODS.items() if name != "full"}
+    named = {name: name for name in NAMED_FUNCTIONS} | searches | dict(further or {})
+
+    return resolve_methods(methods, named, _name_of)
+
+
+def _name_of(method: Any) -> str:
+    if isinstance(method, ModelAverage):
+        return "model_average"
+    return selector_name(method.func if isinstance(method, partial) else method)
+
+
+@dataclass(frozen=True, eq=False)
+class Reselection:
+    """An approach's choice on the training rows. `asked` holds the user's options for it."""
+
+    names: tuple[str]
+    approach: Approach
+    asked: Mapping[str, Any] = field(default_factory=dict)
+    keep: tuple[str, ...] = ()
+
+    def verdict(self, candidates: Candidates, replicate: int, **options: Any) -> Verdict:
+        whole, approach = candidates.design, self.approach
+        design = candidates.splits.training_design(whole, replicate)
+        inner_rows = round(len(design.rows) * candidates.training_rows / len(whole.rows))
+        options = {
+            **approach.suited_options(design, inner_rows),
+            **approach.split_options(candidates, self.asked),
+            # So many runs call for the native engine, unless R was asked for.
+            "engine": "r" if self.asked.keys() & _FOR_R_ALONE else candidates.engine,
+            **options,
+            **self.asked,
+            "seed": derive_seed(candidates.seed, Stream.RESELECTION, replicate),
+            "n_jobs": 1,
+            "progress": False,
+        }
+        link = candidates.problem.family.link.name
+        return approach.verdict(design, link, list(self.keep), options)
+
+    def learn(self, candidates: Candidates, replicate: int) -> list[Learnt]:
+        verdict, predict = self.verdict(candidates, replicate), self.approach.predict
+        return [
+            Learnt(verdict.chosen, predict and predict(verdict, candidates.problem, self.asked))
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelAverageProcedure:
+    """The posterior mean over all models, each weighted by its probability on the training rows."""
+
+    names: tuple[str]
+    asked: Mapping[str, Any]
+
+    def learn(self, candidates: Candidates, replicate: int) -> list[Learnt]:
+        selection = Reselection(self.names, APPROACHES["bayesian"], self.asked)
+        defaults = signature(bayesian_pip).parameters  # a GLM predicts from its listed models
+        verdict = selection.verdict(
+            candidates, replicate, top_models=defaults["top_models"].default
+        )
+        mean = verdict.result.predict(candidates.design).to_numpy()
+        return [Learnt(verdict.result.design.terms, mean)]
