@@ -44,9 +44,11 @@ class ModelAverage:
     def __init__(self, **options: Any) -> None:
         self.options = check_own_options(bayesian_pip, options, "ModelAverage")
 
-    def __call__(self, x: Any, y: Any, **options: Any) -> BayesianPipResult:
+    def __call__(
+        self, x: Any, y: Any, seed: int | None = None, sample_weight: Any = None
+    ) -> BayesianPipResult:
         """Fit it. Where a selector is wanted, the result stands for its median model."""
-        return bayesian_pip(x, y, **options | self.options)
+        return bayesian_pip(x, y, weights=sample_weight, **{"seed": seed} | self.options)
 
     def __repr__(self) -> str:
         return f"ModelAverage({', '.join(f'{k}={v!r}' for k, v in self.options.items())})"

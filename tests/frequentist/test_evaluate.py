@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.api as sm
 from sklearn import metrics
@@ -98,14 +97,12 @@ def test_every_model_sees_the_same_rows(fat):
     assert result.provenance.rows_dropped == 20
 
 
-def test_the_ladder_adds_each_borderline_term_to_the_core(fat):
-    result = pr.frequentist_pip("brozek ~ .", fat, replicates=300, seed=1)
-    ladder, terms = result.ladder(), result.core + result.borderline
-    assert list(ladder.summary().index) == ["core", *(f"+ {term}" for term in result.borderline)]
-    top = pr.evaluate("brozek ~ " + " + ".join(terms), fat, replicates=300, seed=1)
-    pd.testing.assert_series_equal(
-        ladder.summary().iloc[-1], top.summary().iloc[0], check_names=False
-    )
+def test_a_row_that_one_model_cannot_predict_is_left_out_for_all():
+    frame = random_frame(0, n=60).assign(k=["rare"] * 2 + ["m", "n"] * 29)
+    scores = pr.evaluate({"a": "y ~ a", "k": "y ~ k"}, frame, splits=[np.arange(2, 40)]).scores
+    alone = pr.evaluate("y ~ a", frame.iloc[2:], splits=[np.arange(38)]).scores
+    assert scores["unscored_rows"].tolist() == [2, 2]
+    assert scores["test_mse"][0] == pytest.approx(alone["test_mse"].item())
 
 
 def test_models_of_different_responses_are_refused(fat):

@@ -83,12 +83,13 @@ MAKERS = {
     "binary bart": lambda: pr.r.pbart(*binary(), ntree=10, ndpost=40, nskip=20, seed=1),
     "tree": lambda: pr.r.rpart(*data(), seed=1),
     "class tree": lambda: pr.r.rpart(*binary(), xval=0, seed=1),
-    "comparison": lambda: pr.compare(*data(), replicates=40, fit_the_fit=QUICK_BART, **NATIVE),
+    "comparison": lambda: pr.compare(
+        *data(), select="all_rows", replicates=40, fit_the_fit=QUICK_BART, **NATIVE
+    ),
     "reselected": lambda: pr.compare(
         *counts(),
         family="poisson",
         methods=["frequentist", "bayesian"],
-        select="each_split",
         replicates=10,
         scored_splits=3,
         **NATIVE,
@@ -127,7 +128,7 @@ MAKERS = {
     "empty bayesian": lambda: pr.bayesian_pip(*no_terms(), **NATIVE),
     "stump": lambda: pr.r.rpart(*noise(), cp=0.9, seed=1),
     "one noise column": lambda: pr.compare(
-        *noise(1), replicates=10, fit_the_fit=QUICK_BART, **NATIVE
+        *noise(1), replicates=3, fit_the_fit=QUICK_BART, **NATIVE
     ),
 }
 LARGE = {

@@ -80,8 +80,8 @@ def test_cores_and_a_checkpoint_change_nothing(mixed, tmp_path):
 
 def test_crosscheck_compares_searches_and_refuses_whole_analyses(mixed):
     assert pr.crosscheck(pr.evaluate, FORMULA, mixed, methods="stepwise_bic", replicates=3).agrees
-    with pytest.raises(pr.InputError, match="'bayesian_pip'"):
-        pr.crosscheck(pr.evaluate, FORMULA, mixed, methods="bayesian_pip", replicates=2)
+    with pytest.raises(pr.InputError, match="'frequentist_pip'"):
+        pr.crosscheck(pr.evaluate, FORMULA, mixed, methods="frequentist_pip", replicates=2)
 
 
 @pytest.mark.parametrize(

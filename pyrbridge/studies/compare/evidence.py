@@ -7,9 +7,8 @@ from pyrbridge.studies.approaches import APPROACHES
 
 FIRM, DECISIVE = 0.9, 0.99
 
-_CHOICE_WITHOUT_PIP = (
-    0.5  # what it adds to a term's strength: as much as the least PIP that chooses
-)
+# What a choice without a PIP adds to a term's strength: as much as the least PIP that chooses
+_CHOICE_WITHOUT_PIP = 0.5
 
 
 def strongest_first(measures: pd.DataFrame, membership: pd.DataFrame) -> pd.Index:

@@ -235,7 +235,7 @@ class ComparisonResult(Result, tag="compare.result"):
 
     def notes(self) -> list[str]:
         membership, error = self.membership, self.errors[self.error_name].dropna()
-        notes = [f"The evidence is firm for {in_words(self.firm) or 'no term'}."]
+        notes = [f"The evidence is firm for {in_words(self.firm)}."] if self.firm else []
         notes += [
             f"{name} ({row['method']}, engine: {row['engine']}) chose {row['terms'] or 'no term'}."
             for name, row in self.approaches.iterrows()
@@ -247,7 +247,7 @@ class ComparisonResult(Result, tag="compare.result"):
         notes.append(f"Mean {self.error_name} over {len(self.splits):,} splits: {listed}.")
         if self.select == "each_split":
             notes.append("For the test errors, each set was chosen anew without the test rows.")
-        return [*notes, *filter(None, [self.wins()])] + self.caveats() + self.design.notes()
+        return [*notes, *filter(None, [self.wins()]), *self.caveats(), *self.design.notes()]
 
     def caveats(self) -> list[str]:
         caveats = [f"{name} is left out. {reason}" for name, reason in self.left_out.items()]

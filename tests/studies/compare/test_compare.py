@@ -14,6 +14,12 @@ def bodyfat(fat):
     return pr.compare("brozek ~ .", fat, seed=1)
 
 
+def wide_data(seed, signals, rows=100, columns=500):
+    generator = np.random.default_rng(seed)
+    x = generator.normal(size=(rows, columns))
+    return x, x[:, :signals].sum(axis=1) + generator.normal(size=rows)
+
+
 def test_each_column_is_what_its_own_verb_gives(bodyfat, fat):
     table = bodyfat.table
     frequentist = pr.frequentist_pip("brozek ~ .", fat, seed=1).pip["stepwise_bic"]
@@ -35,12 +41,72 @@ def test_overlap_and_rank_agreement_follow_their_definitions(bodyfat):
 
 
 def test_a_sets_error_is_that_of_its_regression_on_the_test_rows(bodyfat, fat):
-    x = np.column_stack([np.ones(len(fat)), fat[bodyfat.chosen["bayesian"]]])
+    scores = bodyfat.scores.set_index(["set", "replicate"])
+    x = np.column_stack([np.ones(len(fat)), fat[list(scores.loc[("bayesian", 7), "terms"])]])
     y, train, test = fat["brozek"].to_numpy(), bodyfat.splits[7], bodyfat.splits.test_rows(7)
     error = np.mean((y[test] - x[test] @ np.linalg.lstsq(x[train], y[train])[0]) ** 2)
-    scores = bodyfat.scores.set_index(["set", "replicate"])
     assert scores.loc[("bayesian", 7), "test_mse"] == pytest.approx(error)
-    assert "optimistic" in repr(bodyfat)
+    alone = pr.bayesian_pip("brozek ~ .", fat.iloc[train], engine="native")
+    assert list(scores.loc[("bayesian", 7), "terms"]) == alone.median_model()
+
+
+def test_on_bodyfat_selection_beats_the_empty_model_but_not_the_full_one(bodyfat):
+    for name in bodyfat.chosen:
+        assert bodyfat.beats(name, "no terms") and not bodyfat.beats(name, "all terms")
+    assert "optimistic" not in repr(bodyfat)
+
+
+def test_the_optimistic_errors_remain_by_option_and_support_no_claim(fat):
+    result = pr.compare("brozek ~ .", fat, methods="frequentist", select="all_rows", seed=1)
+    errors = result.errors["test_mse"]
+    assert errors[["frequentist", "all terms"]].round(2).tolist() == [17.09, 17.77]
+    assert "optimistic" in repr(result) and "beat" not in repr(result)
+    with pytest.raises(pr.InputError, match="test rows in view"):
+        result.paired()
+
+
+def test_fit_the_fits_set_is_scored_by_a_model_that_can_use_it(quick_bart):
+    generator = np.random.default_rng(0)
+    x = generator.uniform(-2, 2, size=(300, 3))
+    y = x[:, 0] ** 2 + 0.3 * generator.normal(size=300)
+    result = pr.compare(x, y, replicates=20, scored_splits=5, fit_the_fit=quick_bart, seed=1)
+    assert result.errors.loc["fit_the_fit", "test_mse"] < 2 * 0.3**2
+    assert result.beats("fit_the_fit", "all terms")
+    assert "points to curvature" in result.to_html()
+
+
+def test_draws_that_saw_the_test_rows_give_no_test_error(mixed):
+    draws = mixed["a"].to_numpy() + np.random.default_rng(0).normal(0, 0.1, (20, len(mixed)))
+    options = {"methods": "fit_the_fit", "fit_the_fit": {"fitter": draws}, "replicates": 2}
+    result = pr.compare(FORMULA, mixed, seed=1, **options)
+    assert result.errors.loc["fit_the_fit", "splits"] == 0
+    assert "have seen the test rows" in repr(result)
+
+
+@pytest.mark.parametrize("scheme", ["random", "stratified", "r"])
+def test_a_named_scheme_keeps_its_number_and_size_of_splits(mixed, scheme):
+    options = {"splits": scheme, "replicates": 7, "train_size": 0.5, "seed": 1}
+    result = pr.compare(FORMULA, mixed, methods="frequentist", scored_splits=2, **options)
+    assert result.results["frequentist"].splits == pr.evaluate(FORMULA, mixed, **options).splits
+
+
+def test_overdispersed_counts_make_nothing_firm():
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(200, 5))
+    mean = np.exp(2 + 0.5 * x[:, 0])
+    options = {"family": "poisson", "methods": TWO, "replicates": 20, "scored_splits": 2, "seed": 1}
+    assert pr.compare(x, generator.poisson(mean), **options).firm == ["x1"]
+    with pytest.warns(pr.FitWarning, match="overdispersed"):
+        result = pr.compare(x, generator.poisson(mean * generator.exponential(size=200)), **options)
+    assert result.table["bayesian"].max() > 0.99 and result.firm == []
+    assert "is firm" not in result.to_html() + repr(result) and "overdispersed" in repr(result)
+
+
+def test_on_wide_data_the_strong_signals_lead_and_noise_is_left_alone():
+    options = {"methods": TWO, "replicates": 50, "scored_splits": 1, "seed": 1}
+    result = pr.compare(*wide_data(0, 5), **options)
+    assert set(result.table.index[:5]) == set(result.firm) == {"x1", "x2", "x3", "x4", "x5"}
+    assert pr.compare(*wide_data(0, 0), **options).chosen == {name: [] for name in TWO}
 
 
 def test_it_survives_saving(bodyfat, reloaded):
@@ -86,7 +152,13 @@ def test_every_approach_runs_on_factors_and_on_each_kind_of_response(
     mixed, quick_bart, formula, family, error, fitter
 ):
     result = pr.compare(
-        formula, mixed, family=family, replicates=20, fit_the_fit=quick_bart, seed=1
+        formula,
+        mixed,
+        family=family,
+        replicates=20,
+        scored_splits=3,
+        fit_the_fit=quick_bart,
+        seed=1,
     )
     assert result.engines["bayesian"] == "native"
     assert result.approaches.loc["fit_the_fit", "method"] == fitter
@@ -98,8 +170,8 @@ def test_wide_data_gets_a_forward_search(quick_bart):
     generator = np.random.default_rng(1)
     x = generator.normal(size=(60, 80))
     y = 3 * x[:, 0] - 3 * x[:, 5] + generator.normal(size=60)
-    result = pr.compare(x, y, replicates=30, fit_the_fit=quick_bart, seed=1)
-    assert result.approaches.loc["frequentist", "method"] == "forward_bic"
+    result = pr.compare(x, y, replicates=30, scored_splits=2, fit_the_fit=quick_bart, seed=1)
+    assert result.approaches.loc["frequentist", "method"] == "forward_ebic"
     assert set(result.table.index[:2]) == {"x1", "x6"}
     assert result.errors.loc["all terms", "splits"] == 0
     assert "stopped at 30 of 80" in repr(result)
