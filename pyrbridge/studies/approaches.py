@@ -16,9 +16,9 @@ from pyrbridge.fitthefit.fitters.names import find_fitter
 from pyrbridge.fitthefit.refit import refit_subsets
 from pyrbridge.frequentist.pip import frequentist_pip
 from pyrbridge.frequentist.procedures import INNER_REPLICATES, Candidates
-from pyrbridge.frequentist.resampling import too_wide_to_start_full
 from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.frequentist.stability.selection import stability_selection
+from pyrbridge.frequentist.wide import WIDE_METHOD, too_many_terms
 from pyrbridge.glm.problem import Problem
 from pyrbridge.running.execution import Executor
 from pyrbridge.storage.codec import Storable
@@ -71,8 +71,8 @@ class Approach:
 
 
 def _frequentist_options(design: Design, training_rows: int) -> dict[str, Any]:
-    wide = too_wide_to_start_full(design, training_rows)
-    return {"methods": ["forward_ebic" if wide else "stepwise_bic"]}
+    wide = too_many_terms(design, training_rows)
+    return {"methods": [WIDE_METHOD if wide else "stepwise_bic"]}
 
 
 def _defaults(design: Design, training_rows: int) -> dict[str, Any]:

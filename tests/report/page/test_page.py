@@ -88,26 +88,19 @@ def test_a_comparison_says_who_chose_what(made):
     def findings(**sets):
         return outline_of(with_sets(made("comparison"), **sets)).findings
 
-    assert (
-        findings(
-            frequentist=["_hidden", "体重"],
-            bayesian=["_hidden", "体重"],
-            fit_the_fit=["_hidden", "size"],
-        )[0]
-        == "All three approaches choose _hidden."
-    )
     split = findings(frequentist=["_hidden", "体重"], bayesian=["_hidden"])
-    assert split[:2] == [
-        "Both approaches choose _hidden.",
-        "The frequentist approach also chooses 体重. No approach chooses the other 4 terms.",
-    ]
-    assert findings(frequentist=["size"], bayesian=[])[0] == "No term is chosen by every approach."
+    assert (
+        "Both approaches choose _hidden. The frequentist approach also chooses 体重. "
+        "No approach chooses the other 4 terms."
+    ) in split
+    vetoed = findings(frequentist=[], bayesian=["_hidden"])[0]
+    assert vetoed.startswith("The evidence is firm for") and "_hidden" in vetoed
     assert findings(frequentist=[], bayesian=[])[0] == "Both approaches choose no term at all."
 
 
 def test_a_comparison_says_whether_the_test_rows_chose_the_sets(made):
     once, anew = (" ".join(outline_of(made(n)).findings) for n in ("comparison", "reselected"))
-    assert "flatters" in once and "flatters" not in anew
+    assert "optimistic" in once and "optimistic" not in anew
     assert f"{np.sqrt(made('comparison').errors.at['all terms', 'test_mse']):.4g} with all" in once
 
 

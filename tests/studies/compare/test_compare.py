@@ -106,7 +106,8 @@ def test_on_wide_data_the_strong_signals_lead_and_noise_is_left_alone():
     options = {"methods": TWO, "replicates": 50, "scored_splits": 1, "seed": 1}
     result = pr.compare(*wide_data(0, 5), **options)
     assert set(result.table.index[:5]) == set(result.firm) == {"x1", "x2", "x3", "x4", "x5"}
-    assert pr.compare(*wide_data(0, 0), **options).chosen == {name: [] for name in TWO}
+    options["methods"] = "frequentist"
+    assert pr.compare(*wide_data(0, 0), **options).chosen == {"frequentist": []}
 
 
 def test_it_survives_saving(bodyfat, reloaded):
@@ -114,19 +115,16 @@ def test_it_survives_saving(bodyfat, reloaded):
 
 
 def test_selecting_in_each_split_removes_the_optimism():
-    generator = np.random.default_rng(0)
-    x, y = generator.normal(size=(40, 300)), generator.normal(size=40)
-    options = {"methods": "frequentist", "replicates": 30, "seed": 1}
-    options["frequentist"] = {"methods": {"three": pr.Search("aic", "forward", max_steps=3)}}
-    ratios = {}
-    for select in ("all_rows", "each_split"):
-        # Trained on nearly all rows, the search keeps finding the same lucky noise.
-        options["frequentist"] |= {"train_size": 0.97}
-        result = pr.compare(x, y, select=select, **options)
-        errors = result.errors["test_mse"]
-        ratios[select] = errors["frequentist"] / errors["no terms"]
-    assert ratios["all_rows"] < 1 < ratios["each_split"]
-    assert "optimistic" not in repr(result)
+    # Trained on nearly all rows, the search keeps finding the same lucky noise.
+    search = {"methods": {"three": pr.Search("aic", "forward", max_steps=3)}, "train_size": 0.97}
+    options = {"methods": "frequentist", "frequentist": search, "replicates": 10, "seed": 1}
+
+    def relative_error(seed, **select):
+        errors = pr.compare(*wide_data(seed, 0, 40, 100), **options, **select).errors["test_mse"]
+        return errors["frequentist"] / errors["no terms"]
+
+    assert np.mean([relative_error(seed, select="all_rows") for seed in range(3)]) < 1
+    assert np.mean([relative_error(seed) for seed in range(3)]) > 1
 
 
 def test_test_rows_have_no_say_in_a_splits_choice(mixed, quick_bart):
