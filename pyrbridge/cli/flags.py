@@ -146,7 +146,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "ndpost": _count("draws to keep from each chain"),
     "keepevery": _count("sweeps for each kept draw"),
     # Comparison
-    "select": _text("WHERE", "all_rows, or each_split for honest test errors"),
+    "select": _text("WHERE", "each_split (the default), or all_rows for optimistic test errors"),
     "scored_splits": _count("how many of the splits give test errors"),
     "frequentist": _settings("options for frequentist_pip, such as alpha=0.01"),
     "bayesian": _settings("options for bayesian_pip, such as g=BRIC"),

@@ -43,7 +43,7 @@ MAKERS = {
     "fit_the_fit": lambda: pr.fit_the_fit(
         PLAIN, FRAME[:40], future=FRAME[40:], seed=1, **BART
     ).refit(FRAME[40:]),
-    "compare": lambda: pr.compare(PLAIN, FRAME, fit_the_fit=BART, **FEW),
+    "compare": lambda: pr.compare(PLAIN, FRAME, fit_the_fit=BART, scored_splits=3, **FEW),
     "crosscheck": lambda: pr.crosscheck(pr.stepwise, RICH, FRAME),
     "simulate": lambda: pr.simulate(n=40, p=4, replicates=3, seed=1),
     "stability_selection": lambda: pr.stability_selection(
