@@ -1,8 +1,9 @@
 """The committed tree, installed as users install it.
 
-Slow, and it needs PyPI and conda-forge, so its name keeps it out of the usual run:
+It needs PyPI and conda-forge, so its name keeps it out of the usual run:
 
-    .venv/bin/pytest tests/installs/check_installs.py
+    .venv/bin/pytest tests/installs/check_installs.py            # as in .ci/run
+    .venv/bin/pytest tests/installs/check_installs.py -m slow    # the demo, and your own R
 
 It needs the oldest and newest supported Python, on the PATH or under pyenv. Run as root, it does
 the unprivileged checks as `nobody`, who must be able to run one copy of the oldest Python.
@@ -24,6 +25,7 @@ import pytest
 import rattler
 
 from pyrbridge import r_deps
+from tests.r.runtime.channels import write_package
 
 CHECKOUT = Path(__file__).parents[2]
 OLDEST, NEWEST = "3.11", "3.13"
@@ -31,6 +33,7 @@ NOBODY = pwd.getpwnam("nobody")
 UNPRIVILEGED = (
     {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
 )
+BAYESIAN = "print(pr.bayesian_pip('brozek ~ .', pr.datasets.bodyfat(), engine='r').pip.idxmax())"
 
 
 def run(*command, **options):
@@ -79,7 +82,7 @@ def make_install(folder, version, requirements, account=None, variables=None):
         os.chown(install.home, account["user"], account["group"])
     run(find_python(version, install.account), "-m", "venv", "--without-pip", install.venv)
     pip = [sys.executable, "-m", "pip", "--python", install.venv / "bin" / "python"]
-    run(*pip, "install", *requirements, env=os.environ | install.variables)
+    run(*pip, "install", "--no-compile", *requirements, env=os.environ | install.variables)
     return install
 
 
@@ -113,13 +116,13 @@ def locked_down(folder, wheel):
 
 
 @pytest.fixture(scope="module")
-def offline(folder, clone):
-    """A git URL on the newest Python and pandas 3, with a copied R cache and no channel."""
+def offline(folder, clone, locked_down):
+    """A git URL on the newest Python and pandas 3, with another user's R cache and no channel."""
     install = make_install(folder / "git", NEWEST, [f"git+{clone.as_uri()}", "pandas==3.*"])
-    prepared, copy = folder / "prepared", folder / "copied cache"
-    replace(install, variables={"PYRBRIDGE_HOME": str(prepared)}).run("pyrbridge", "r", "install")
+    locked_down.run("pyrbridge", "r", "install")
+    prepared, copy = locked_down.home / ".cache" / "pyrbridge", folder / "copied cache"
     run("cp", "-a", prepared, copy)
-    shutil.rmtree(prepared)
+    shutil.rmtree(prepared)  # so that nothing can lead back to it
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         channel = f"http://127.0.0.1:{closed.getsockname()[1]}/conda-forge"
@@ -166,10 +169,31 @@ def test_the_wheel_has_every_file_of_the_package(wheel, clone):
     assert {"pyrbridge/" + name.removeprefix("pyrbridge/") for name in tracked} <= shipped
 
 
+def test_a_user_who_is_not_root_fetches_only_what_is_needed(locked_down):
+    assert locked_down.python(BAYESIAN) == "abdomen"
+    status = locked_down.run("pyrbridge", "r", "status")
+    assert re.search(r"^BMS +0\.3\.5$", status, re.M)
+    assert re.search(r"^BART +not installed", status, re.M)
+
+
+def test_a_copied_cache_needs_no_network(offline):
+    assert offline.python(BAYESIAN) == "abdomen"
+    loads = "all(pr.r.call('requireNamespace', name) for name in ['BART', 'dbarts', 'faraway'])"
+    assert offline.python(f"print({loads})") == "True"
+    assert "not installed;" not in offline.run("pyrbridge", "r", "status")
+
+
+def test_a_kernel_compiles_where_site_packages_is_read_only(locked_down):
+    data = "{'x': [1, 2, 3, 4, 5, 6], 'y': [1.1, 2.3, 2.9, 4.2, 4.8, 6.1]}"
+    assert locked_down.python(f"print(*pr.stepwise('y ~ x', {data}).terms)") == "x"
+
+
+@pytest.mark.slow
 def test_validate(install):
     assert "agrees" in install.run("pyrbridge", "validate", "bodyfat", "--seed", "1")
 
 
+@pytest.mark.slow
 def test_the_readmes_example(install, clone):
     readme = (clone / "README.md").read_text(encoding="utf-8")
     blocks = re.findall(r"^```python\n(.*?)^```", readme, re.DOTALL | re.MULTILINE)
@@ -186,6 +210,7 @@ def test_a_read_only_cache_serves_another_user(locked_down, offline):
         run("chmod", "-R", "u+w", offline.variables["PYRBRIDGE_HOME"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["named_r", "system_r"])
 def test_the_users_r_keeps_its_library_and_nothing_else_of_their_settings(name, users_r, request):
     install = request.getfixturevalue(name)
@@ -196,4 +221,8 @@ def test_the_users_r_keeps_its_library_and_nothing_else_of_their_settings(name, 
     code = "print(pr.r.call('R.home'), pr.r.call('.libPaths')[0], pr.r.call('Sys.getenv', 'TZ'))"
     assert install.python(code) == f"{users_r}/lib/R {library} UTC"
     assert install.python("print(pr.r.call('getOption', 'digits'))") == "7"
+    package = write_package(install.home)
+    assert install.run("pyrbridge", "r", "install", "--source", package) == "Installed tiny 1.0.\n"
+    assert install.python("print(pr.r.call('tiny::answer'))") == "42.0"
+    assert not list(library.iterdir())
     assert "your own R" in install.run("pyrbridge", "r", "status")

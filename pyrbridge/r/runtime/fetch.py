@@ -37,7 +37,7 @@ def solve(
 
 
 def unpack(listed: list, downloads: str, staging: str, prefix: str, platform: str) -> None:
-    """Install builds in `staging`, to be used once it has been renamed to `prefix`."""
+    """Install builds in `staging`, with `prefix` written wherever they name their folder."""
     wanted, folder = builds.from_json(listed), Path(downloads)
     files = {build: folder / Path(build.file).name for build in wanted}
     total = max(1, sum(build.size for build in wanted))

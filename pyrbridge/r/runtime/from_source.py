@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pyrbridge import r_deps
 from pyrbridge.r.runtime import tasks
-from pyrbridge.r.runtime.binaries import build_layer, lenders
+from pyrbridge.r.runtime.binaries import lenders
 from pyrbridge.r.runtime.builds import digest
 from pyrbridge.r.runtime.environment import scratch_folder
 from pyrbridge.r.runtime.inventory import RFolders, find_package, libraries, library_in
@@ -46,19 +46,21 @@ def build_source(
 
 
 def _compilers(layout: Layout, progress: bool | None) -> Path:
-    """The compilers that this R was built with. They are in no stack: only builds see them."""
+    """The compilers that R's settings name. They are in no stack: only builds see them."""
     assert layout.prefix is not None
-    note = layout.home / "layers" / f"{layout.prefix.name}.compilers"
-    if note.exists() and (layer := note.with_name(note.read_text(encoding="utf-8"))).exists():
-        return layer
-    platform, present = layout.recipe.platform, builds_in([layout.prefix])
-    specs = r_deps.wanted()["compilers"][platform.split("-")[0]]
-    specs = [spec.format(platform=platform) for spec in specs]
-    builds, _ = tasks.solve(layout.home, platform, specs, fixed=present.values())
-    added = [build for build in builds if build.name not in present]
-    layer = build_layer(added, [layout.prefix], "compilers", progress)
-    note.write_text(layer.name, encoding="utf-8")
-    return layer
+    folder, platform = layout.compilers, layout.recipe.platform
+    with tasks.building(folder) as staging:
+        if staging:
+            present = builds_in([layout.prefix])
+            specs = r_deps.wanted()["compilers"][platform.split("-")[0]]
+            specs = [spec.format(platform=platform) for spec in specs]
+            builds, _ = tasks.solve(layout.home, platform, specs, fixed=present.values())
+            added = [build for build in builds if build.name not in present]
+            # gcc finds its files wherever it is, but splits a recorded path at spaces.
+            recorded = Path("/pyrbridge-compilers") if platform.startswith("linux") else folder
+            tasks.unpack(added, staging, folder, "compilers", progress, recorded)
+            link_shared_libraries(folder, staging, [layout.prefix])
+    return folder
 
 
 def _run_install(

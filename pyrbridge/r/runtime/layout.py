@@ -32,6 +32,11 @@ class Layout:
             return None
         return self.home / ("library" if self.prefix else "library-system")
 
+    @property
+    def compilers(self) -> Path:
+        """Where they are, once a source package has needed them."""
+        return self.home / "layers" / f"compilers-{self.recipe.folder_name}"
+
     def layers(self) -> list[Path]:
         """Newest first."""
         return [self.home / "layers" / name for name in read_stack(self.stack).layers]

@@ -20,6 +20,8 @@ from pyrbridge.r.runtime.requirement import Requirement
 def find_damage(layout: Layout) -> dict[Path, list[str]]:
     """The missing or changed files of the base and of each layer that has any."""
     folders = [*([layout.prefix] if layout.prefix else []), *reversed(layout.layers())]
+    if layout.prefix and layout.compilers.exists():
+        folders.append(layout.compilers)
     return {folder: files for folder in folders if (files := damaged_files(folder))}
 
 
@@ -28,6 +30,8 @@ def refetch(layout: Layout, damaged: list[Path], progress: bool | None = None) -
     if layout.prefix in damaged:
         fetch_base(layout.recipe, layout.prefix, progress, again=True)
     with tasks.locked(layout.stack):
+        if layout.compilers in damaged:
+            shutil.rmtree(layout.compilers)  # the next build fetches them
         kept: list[Path] = []
         for layer in reversed(layout.layers()):
             if layer not in damaged or _refill(layer, kept, layout, progress):

@@ -56,9 +56,17 @@ def solve(
 
 
 def unpack(
-    listed: list[Build], staging: Path, prefix: Path, title: str, progress: bool | None
+    listed: list[Build],
+    staging: Path,
+    prefix: Path,
+    title: str,
+    progress: bool | None,
+    recorded: Path | None = None,
 ) -> None:
-    """Download and install `listed` inside `building(prefix)`."""
+    """Download and install `listed` inside `building(prefix)`.
+
+    Files that name their own folder name `recorded`, or else `prefix`.
+    """
     megabytes = sum(build.size for build in listed) / 1e6
     subdirs = {build.file.split("/")[0] for build in listed} - {"noarch"}
     platform = subdirs.pop() if subdirs else builds.current_platform()
@@ -68,7 +76,7 @@ def unpack(
         listed=builds.to_json(listed),
         downloads=str(_beside(prefix, "downloads")),
         staging=str(staging),
-        prefix=str(prefix),
+        prefix=str(recorded or prefix),
         platform=platform,
     )
 

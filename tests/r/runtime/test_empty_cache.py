@@ -73,7 +73,7 @@ def test_r_glmnet_and_a_compiled_package(empty_home, no_compiler, tmp_path, monk
     plain = subprocess.run(script, env=variables, capture_output=True, text=True, check=True).stdout
     ours = pr.r.call("eval", pr.r.call("str2lang", LASSO))
     assert np.count_nonzero(ours) > 2 and list(ours) == list(map(float.fromhex, plain.split()))
-    assert not list(empty_home.glob("layers/*.compilers"))
+    assert not current_runtime().compilers.exists()
 
     package = write_package(tmp_path, code='answer <- function() .Call("answer", PACKAGE = "tiny")')
     (package / "NAMESPACE").write_text("export(answer)\nuseDynLib(tiny)\n")
