@@ -1,5 +1,6 @@
 """`bayesian_pip`: the native engine against BMS, and against the R engine."""
 
+import json
 import time
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import pandas as pd
 
 import pyrbridge as pr
 from benchmarks.harness import PEERS, Ratio, seconds
+from benchmarks.release import run_in_release
 from pyrbridge.r.transport.bridge import run_script
 
 PEER = PEERS / "bms.R"
@@ -92,6 +94,28 @@ def against_the_r_engine(name: str, data: pd.DataFrame) -> Ratio:
     return Ratio(job, seconds(lambda: native(data, seed=1)), "R engine", taken, 10, note=note)
 
 
+SPAMBASE = """
+import json, time, pyrbridge as pr
+spam = pr.datasets.spambase()
+pr.bayesian_pip("spam ~ .", spam.iloc[::2, -12:], search="mcmc", draws=80, seed=1)  # compiles
+start = time.perf_counter()
+result = pr.bayesian_pip("spam ~ .", spam, seed=1, progress=False)
+print(json.dumps([time.perf_counter() - start, result.pip.tolist(), result.se.tolist()]))
+"""
+
+
+def spambase() -> Ratio:
+    """The default call, against release 0.1.0's. The release alone takes about three minutes."""
+    theirs, their_pip, their_se = json.loads(run_in_release(SPAMBASE))
+    call = partial(pr.bayesian_pip, "spam ~ .", pr.datasets.spambase(), n_jobs=1, progress=False)
+    call(draws=400, seed=0)  # compiles
+    start = time.perf_counter()
+    ours = call(seed=1)
+    taken = time.perf_counter() - start
+    assert ((ours.pip - their_pip).abs() <= 5 * np.hypot(ours.se, their_se) + 0.002).all()
+    return Ratio("`bayesian_pip`, Spambase, logit", taken, "pyrbridge 0.1.0", theirs, target=10)
+
+
 def run() -> Iterator[Ratio]:
     warnings.filterwarnings("ignore", "The chains disagree")  # R's are cut short on purpose
     growth = pr.r.data("datafls", "BMS")
@@ -100,3 +124,4 @@ def run() -> Iterator[Ratio]:
     yield against_the_r_engine("UScrime", pr.r.data("UScrime", "MASS"))
     for rows, columns in [(250, 15), (2500, 15), (2500, 150)]:
         yield against_the_r_engine("simulated", simulated(rows, columns))
+    yield spambase()

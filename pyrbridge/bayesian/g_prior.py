@@ -13,10 +13,13 @@ _NAMES = ("UIP", "BIC", "BRIC", "RIC", "HQ", "EBL", "hyper", "hyper=UIP", "hyper
 
 @dataclass(frozen=True)
 class GPrior(Storable, tag="bayesian.g_prior"):
-    """`value` is g if fixed, a for hyper-g, and the number of rows for BIC."""
+    """`value` is g if fixed, a for hyper-g, and the number of rows for BIC.
+
+    "mode" is a fixed g for a GLM, with Laplace's approximation taken at the posterior mode.
+    """
 
     name: str  # as BMS spells it; empty for a number
-    kind: Literal["fixed", "local", "hyper", "bic"]
+    kind: Literal["fixed", "local", "hyper", "bic", "mode"]
     value: float
 
     def describe(self) -> str:
@@ -27,6 +30,11 @@ class GPrior(Storable, tag="bayesian.g_prior"):
             return f"Coefficient prior: hyper-g, with a = {self.value:.6g}."
         g = f"g = {self.value:.6g}" if self.kind == "fixed" else "g estimated in each model"
         name = f" ({self.name})" if self.name else ""
+        if self.kind == "mode":
+            return (
+                f"Coefficient prior: a normal g-prior, with {g}{name}. Some models separate the "
+                "response, so the evidence is approximated at the posterior mode, which is finite."
+            )
         return f"Coefficient prior: Zellner's g-prior, with {g}{name}."
 
 
@@ -36,7 +44,7 @@ def read_g(g: object, rows: int, columns: int, linear: bool = True) -> GPrior:
         return GPrior("", "fixed", check_number("g", g))
     name = g.replace(" ", "").upper()
     if name in ("UIP", "BIC"):
-        return GPrior("UIP", "fixed" if linear else "bic", float(rows))
+        return GPrior("UIP", "fixed", float(rows)) if linear else GPrior(name, "bic", float(rows))
     if name == "EBL":
         return GPrior(name, "local", 0.0)
     fixed = {"BRIC": max(rows, columns**2), "RIC": max(columns, 1) ** 2, "HQ": math.log(rows) ** 3}

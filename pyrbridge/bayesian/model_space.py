@@ -117,6 +117,15 @@ def read_model_space(
     return ModelSpace(kept, hierarchy, first_column, most_columns, log_size, log_odds, prior, size)
 
 
+def needs_sparse_prior(space: ModelSpace, design: Design) -> bool:
+    """Whether, if the response can be separated, equally likely sizes are a poor default.
+
+    With many terms for the rows, large models of noise fit perfectly. Each is improbable, but they
+    are so many that together they outweigh the true terms.
+    """
+    return space.prior == "random" and len(space.free) > max(len(design.rows) / 4, 2)
+
+
 def _most_columns(design: Design, kept_columns: int) -> int:
     rows = len(design.rows)
     spare = 2 + design.intercept

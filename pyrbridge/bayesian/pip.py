@@ -8,9 +8,9 @@ import numpy as np
 from pyrbridge.bayesian.engines.chains import CHAINS, Posterior, dispersed_starts, run_chains
 from pyrbridge.bayesian.engines.choice import choose_engine
 from pyrbridge.bayesian.engines.engine import RECORDS_PER_SEGMENT, PosteriorEngine
-from pyrbridge.bayesian.engines.through_bms import BmsEngine
+from pyrbridge.bayesian.engines.through_bms import SECONDS_PER_MODEL, BmsEngine, bms_draws
 from pyrbridge.bayesian.g_prior import GPrior, read_g
-from pyrbridge.bayesian.model_space import ModelPriorName, read_model_space
+from pyrbridge.bayesian.model_space import ModelPriorName, needs_sparse_prior, read_model_space
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.result import BayesianPipResult
 from pyrbridge.bayesian.settings import SamplerName, SamplingSettings, SearchName
@@ -22,6 +22,7 @@ from pyrbridge.options import Engine, FamilyName, check_choice, check_count, che
 from pyrbridge.r.transport.bridge import r_versions
 from pyrbridge.running.execution import Executor
 from pyrbridge.running.job import one_blas_thread
+from pyrbridge.running.progress import announce_if_long
 from pyrbridge.running.start import start_call
 from pyrbridge.storage.archive import PathLike
 
@@ -30,6 +31,7 @@ MAX_DRAWS = 10**9
 
 _NATIVE_HINT = "engine='native' is far faster"
 _CHECKED_FOR_SEPARATION = 10  # of the best models
+_NEGLIGIBLE = 7.0  # a model this far below the best in log weight is not checked
 
 
 def bayesian_pip(
@@ -64,8 +66,10 @@ def bayesian_pip(
     factors: "term" moves a factor whole; "columns" gives each dummy its own PIP.
     marginality: whether an interaction may only be in models that have its lower-order terms.
     g: "UIP", "BRIC", "RIC", "HQ", "EBL", "hyper", "hyper=BRIC", "hyper=3" or a number.
-        For a GLM, "UIP" is BIC.
-    model_prior, prior_size: "random" or "fixed" with the expected number of terms (half of them);
+        For a GLM, "UIP" is BIC unless some model separates the response, and is then a proper
+        prior with g = n. "BIC" is always BIC.
+    model_prior, prior_size: "random" or "fixed" with the expected number of terms (half of them,
+        or one where many terms can separate the response);
         "uniform"; "customk" with the weight of one model of each size; "pip" with each term's
         prior probability.
     keep: terms that are in every model.
@@ -96,6 +100,14 @@ def bayesian_pip(
     prior = read_g(g, len(design.rows), len(design.columns), distribution.is_linear)
     regression = Regression(design, space)
     with one_blas_thread:  # the cross-products made here must not depend on the thread count
+        if not distribution.is_linear:
+            from pyrbridge.bayesian.engines.glm_fitter import allowing_for_separation
+
+            prior = allowing_for_separation(regression, prior, distribution)
+        if prior.kind == "mode" and prior_size is None and needs_sparse_prior(space, design):
+            size = int(space.kept.sum()) + 1
+            space = read_model_space(design, model_prior, size, keep, marginality)
+            regression = Regression(design, space)
         chosen, exact = choose_engine(
             regression,
             prior,
@@ -133,10 +145,15 @@ def bayesian_pip(
     )
     versions = r_versions("BMS") if through_r else None
     hint = _NATIVE_HINT if through_r else ""
+    if through_r:
+        models = 2 ** len(space.free) if exact else bms_draws(len(space.kept), settings)
+        announce_if_long("BMS", models * SECONDS_PER_MODEL, progress, hint)
     if exact:
         found = _enumerate(executor, chosen, hint)
     else:
-        starts = dispersed_starts(space, lambda m: regression.columns_of(m) is not None, call.seed)
+        starts = dispersed_starts(
+            space, lambda m: regression.columns_of(m) is not None, call.seed, prior.kind == "mode"
+        )
         found = run_chains(executor, chosen, starts, settings, call.seed, hint)
     result = BayesianPipResult(
         design=design,
@@ -203,6 +220,8 @@ def _separated(
     from pyrbridge.bayesian.engines.glm_fitter import GlmFitter
 
     fitter = GlmFitter(regression, prior, family)
-    best = unpack(tally.top_models.models[:_CHECKED_FOR_SEPARATION], len(design.terms))
+    top = tally.top_models
+    probable = top.models[top.log_weights > top.log_weights[0] - _NEGLIGIBLE]
+    best = unpack(probable[:_CHECKED_FOR_SEPARATION], len(design.terms))
     found = np.any([fitter.separating(model) for model in best], axis=0)
     return tuple(design.terms[term] for term in np.flatnonzero(found))

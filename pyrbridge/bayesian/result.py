@@ -60,7 +60,9 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     r_hats: Floats
     draws: int  # after warming up, over all chains; 0 for an enumeration
     sample: Packed
-    separated: tuple[str, ...]  # terms without a finite coefficient in the best models
+    separated: tuple[
+        str, ...
+    ]  # terms without a finite maximum likelihood estimate in the best models
 
     @property
     def _family(self) -> Family:
@@ -271,6 +273,10 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     def fit_caveats(self) -> list[str]:
         """What `bayesian_pip` warns of."""
         caveats, settings = [], self.settings
+        if self._family.if_overdispersed:
+            from pyrbridge.glm.dispersion import overdispersion_caveats
+
+            caveats += overdispersion_caveats(self.design, self.link)
         if self.draws and settings.draws is None and self.errors.max() > settings.target_se:
             caveats.append(
                 "Sampling stopped at its limit, with a Monte Carlo error of up to "
@@ -283,14 +289,20 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
                 "so the Monte Carlo errors may be understated. Take more draws."
             )
         if self.separated:
+            consequence = (
+                "The data give no upper limit to the size of such an effect, so its posterior mean "
+                "and SD depend on the prior."
+                if self.g_prior.kind == "mode"
+                else "This choice of g assumes finite estimates, so the PIPs can favour noise and "
+                "the coefficients are unreliable. Leave g at its default, which allows for it."
+            )
             caveats.append(
-                f"The best models have separation by {listing(self.separated)}. The PIPs hold, but "
-                "a separating term has no finite coefficient: ignore its posterior mean and SD."
+                f"The best models have separation by {listing(self.separated)}. {consequence}"
             )
         if self.tally.unconverged:
             caveats.append(
-                f"{self.tally.unconverged:,} model fits did not converge, and were used as they "
-                "stood at the last iteration."
+                f"{self.tally.unconverged:,} model fits did not converge, so the probabilities of "
+                "those models may be understated."
             )
         return caveats
 
@@ -306,7 +318,7 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     def notes(self) -> list[str]:
         median = ", ".join(self.median_model()) or "no terms"
         priors = f"{self.space.describe_prior()} {self.g_prior.describe()}"
-        if self.g_prior.kind != "bic":
+        if self.g_prior.kind not in ("bic", "mode"):
             priors += f" The posterior mean shrinkage, g / (1 + g), is {self.mean_shrinkage:.4f}."
         notes = [
             f"The median probability model includes {median}. "

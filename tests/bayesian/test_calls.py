@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 import tracemalloc
 from dataclasses import replace
 
@@ -177,7 +178,22 @@ def test_a_finished_checkpoint_spares_bms_its_work(tmp_path, monkeypatch):
 def test_a_slow_r_run_points_to_the_native_engine(monkeypatch, capsys):
     monkeypatch.setattr(progress, "_LONG_SECONDS", 0.0)
     pr.bayesian_pip("y ~ .", linear_data(5), progress=True)
-    assert "engine='native'" in capsys.readouterr().err
+    first, *bar = capsys.readouterr().err.splitlines()
+    assert first.startswith("BMS will take roughly")
+    assert "engine='native'" in first
+    assert "engine='native'" in bar[-1]
+
+
+def test_a_bar_appears_while_no_job_reports(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "is_watched", lambda: True)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(progress, "_TICK_SECONDS", 0.02)
+    bar, shown, deadline = progress.Progress("Waiting", 1, None, ""), "", time.time() + 30
+    while not shown and time.time() < deadline:
+        time.sleep(0.02)
+        shown = capsys.readouterr().err
+    bar.close()
+    assert "Waiting:   0%" in shown
 
 
 def test_bms_prints_and_writes_nothing(tmp_path, monkeypatch, capfd):

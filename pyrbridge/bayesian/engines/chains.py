@@ -20,8 +20,9 @@ MAX_R_HAT = 1.01
 SAMPLE_SIZE = 1000  # draws kept for intervals and densities
 
 _BATCHES = 10  # to a chain
-_MOST_GROWTH = 30
+_ROWS_PER_COLUMN = 25
 _CERTAIN = 0.999
+_MANY_COLUMNS = 8
 # Chains whose means vary this many times more than their batches imply have not mixed.
 _DISAGREEMENT = 4.0
 
@@ -37,11 +38,17 @@ class Posterior(NamedTuple):
 
 
 def dispersed_starts(
-    space: ModelSpace, is_allowed: Callable[[Bools], bool], seed: int
+    space: ModelSpace, is_allowed: Callable[[Bools], bool], seed: int, separates: bool = False
 ) -> list[Bools]:
-    """From the smallest model to the largest, so that chains which fail to mix disagree."""
+    """From the smallest model to the largest, so that chains which fail to mix disagree.
+
+    Where models can separate the response, the largest is kept small. From a large one a chain
+    climbs to a perfect fit by noise, which has next to no probability and yet is hard to leave.
+    """
     rng, starts = np.random.default_rng(derive_seed(seed, Stream.CHAIN_STARTS)), []
     room = min(space.most_columns // 2, 50) if space.is_wide else space.first_column[-1]
+    if separates:
+        room = min(room, space.most_columns // _ROWS_PER_COLUMN + 1)
     for share in np.linspace(0, min(1, room / space.first_column[-1]), CHAINS):
         model = space.kept | (rng.random(len(space.kept)) < share)
         model[space.hierarchy[model[space.hierarchy[:, 0]], 1]] = True
@@ -62,14 +69,14 @@ def run_chains(
     rounds = itertools.count(Stream.CHAIN_STARTS + 1)
 
     def extend(
-        label: str, ends: list[Bools], length: int, certain: Bools | None = None
+        label: str, ends: list[Bools], length: int, settled: Bools | None = None
     ) -> list[list[ChainSegment]]:
         # A long extension is cut into jobs that all set out from the chain's end. Each is far
         # longer than the chain's memory, and a checkpoint then loses little.
         number, pieces = next(rounds), math.ceil(length / lengths.per_job)
         parts = np.diff(np.linspace(0, length, pieces + 1).round().astype(int)).tolist()
         plans = [
-            SegmentPlan(end, part, derive_seed(seed, number, chain, piece), certain)
+            SegmentPlan(end, part, derive_seed(seed, number, chain, piece), settled)
             for chain, end in enumerate(ends)
             for piece, part in enumerate(parts)
         ]
@@ -78,12 +85,12 @@ def run_chains(
 
     warm = extend("Warming up", starts, lengths.warm_up)
     ends = [chain[-1].last for chain in warm]
-    certain = np.min([_later_pips(chain[-1]) for chain in warm], axis=0) > _CERTAIN
+    settled = _settled(engine.space, np.array([_later_pips(chain[-1]) for chain in warm]))
     chains: list[list[ChainSegment]] = [[] for _ in range(CHAINS)]
     length, wanted = 0, lengths.initial if draws is None else math.ceil(draws / CHAINS)
     label = "Sampling models"
     while True:
-        for chain, more in zip(chains, extend(label, ends, wanted - length, certain), strict=True):
+        for chain, more in zip(chains, extend(label, ends, wanted - length, settled), strict=True):
             chain += more
         ends, length = [chain[-1].last for chain in chains], wanted
         batches = np.array([_batch_means(chain) for chain in chains])
@@ -91,13 +98,13 @@ def run_chains(
         if lengths.shortest_excursion:
             floor = _one_more_excursion(batches, se, lengths.shortest_excursion / (CHAINS * length))
             se = np.hypot(se, floor * ~engine.space.kept)
-        certain &= batches.min(axis=(0, 1)) > _CERTAIN
+        settled = settled & _settled(engine.space, np.concatenate(batches))
         shortfall = max((se.max() / target_se) ** 2, (r_hat.max() - 1) / (MAX_R_HAT - 1))
         if draws is not None or shortfall <= 1 or length >= lengths.limit // CHAINS:
             break
         # Aiming a little past the target saves a further round, and stops a lucky estimate
         # from ending the run.
-        growth = min(max(1.25 * shortfall, 1.5), _MOST_GROWTH)
+        growth = min(max(1.25 * shortfall, 1.5), lengths.most_growth)
         wanted = min(
             math.ceil(growth * length), max(lengths.limit // CHAINS, length + lengths.initial)
         )
@@ -109,6 +116,12 @@ def run_chains(
 
 def _sample(engine: PosteriorEngine, plan: SegmentPlan) -> ChainSegment:
     return engine.sample(plan)
+
+
+def _settled(space: ModelSpace, pips: Floats) -> Bools:
+    """The terms that all of `pips` [estimates, T] put in the model, or put out if they are wide."""
+    left_out = (pips.max(axis=0) < 1 - _CERTAIN) & (space.widths >= _MANY_COLUMNS)
+    return (pips.min(axis=0) > _CERTAIN) | left_out
 
 
 def _later_pips(segment: ChainSegment) -> Floats:

@@ -24,7 +24,11 @@ def native_engine(
     from pyrbridge.bayesian.engines.refits import RefitEngine
     from pyrbridge.bayesian.engines.sweeps import SweepEngine
 
-    if not family.is_linear or regression.needs_refits:
+    if not family.is_linear and not regression.is_irregular:
+        from pyrbridge.bayesian.engines.glm_engine import GlmEngine
+
+        return GlmEngine(regression.space, regression, prior, family, top_count)
+    if regression.needs_refits:
         return RefitEngine(regression.space, regression, prior, family, top_count)
     kernel_prior = linear_prior(prior, regression.dof)
     return SweepEngine(regression.space, regression, kernel_prior, top_count)

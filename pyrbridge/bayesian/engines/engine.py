@@ -21,6 +21,7 @@ class RunLengths(NamedTuple):
     per_job: int  # at most
     limit: int  # over all chains, unless the user asks for more
     shortest_excursion: int = 0  # from a term's usual state and back, if PIPs are counts of visits
+    most_growth: float = 30  # of the chains in one round; less where draws are dear
 
 
 class SegmentPlan(NamedTuple):
@@ -29,7 +30,7 @@ class SegmentPlan(NamedTuple):
     start: Bools
     draws: int
     seed: int
-    certain: Bools | None = None  # terms that have seemed sure to be in, so far
+    settled: Bools | None = None  # terms that are costly to try, and have not yet been in doubt
 
 
 @dataclass(frozen=True, eq=False)

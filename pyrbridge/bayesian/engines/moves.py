@@ -16,6 +16,9 @@ from pyrbridge.bayesian.regression import Regression
 # Accepting every uphill move would flip equally good terms in lockstep for ever.
 ACCEPTANCE = 0.95
 LARGEST_LOG_RATIO = 600.0  # of two models' weights, so that sums of ratios stay finite
+# Moves of settled terms take the longest fits and all but never succeed, so only one scan in this
+# many tries them. A fixed schedule leaves the posterior as it is.
+RARELY = 8
 
 _PARTNERS = 3
 _STRENGTHS = np.array([0.3, 0.6, 0.8, 0.9, 0.95])  # a pair is listed once for each that it passes
@@ -41,6 +44,11 @@ def plan_moves(space: ModelSpace, regression: Regression) -> Moves:
     start = np.cumsum([0, *map(len, moves)], dtype=np.int64)
     terms = np.array([term for move in moves for term in move], np.int64)
     return Moves(start, terms, min(len(joint), (count + 1) // 2))
+
+
+def widest_move(space: ModelSpace, moves: Moves) -> int:
+    """The most columns that any move toggles."""
+    return int(np.add.reduceat(space.widths[moves.terms], moves.start[:-1]).max())
 
 
 def _with_lower_order_terms(space: ModelSpace) -> list[list[int]]:

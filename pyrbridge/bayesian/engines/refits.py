@@ -1,4 +1,4 @@
-"""The native engine that fits each model: for GLMs, and linear designs that sweeps cannot do."""
+"""The native engine that fits each model: for designs that the compiled engines cannot do."""
 
 import math
 from bisect import bisect_left
@@ -13,7 +13,13 @@ from pyrbridge.arrays import Bools, Floats
 from pyrbridge.bayesian.engines.engine import ChainSegment, RunLengths, SegmentPlan, split_range
 from pyrbridge.bayesian.engines.fitters import new_fitter
 from pyrbridge.bayesian.engines.model_fit import ModelFit, ModelFitter
-from pyrbridge.bayesian.engines.moves import ACCEPTANCE, LARGEST_LOG_RATIO, Moves, plan_moves
+from pyrbridge.bayesian.engines.moves import (
+    ACCEPTANCE,
+    LARGEST_LOG_RATIO,
+    RARELY,
+    Moves,
+    plan_moves,
+)
 from pyrbridge.bayesian.engines.recording import record_segment
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
@@ -24,9 +30,6 @@ from pyrbridge.running.job import raise_if_cancelled, report_progress
 
 _BLOCK = 512  # models whose fits an enumeration holds at once
 _REMEMBERED = 20_000  # and a chain
-# Moves of terms that seem certain take the longest fits and all but never succeed, so only one
-# scan in this many tries them. A fixed schedule leaves the posterior as it is.
-_RARELY = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +58,6 @@ class RefitEngine:
         terms, rows = len(self.space.kept), len(self.regression.design.rows)
         initial = int(np.clip(4e6 / (terms * (rows + 300)), 60, 500))
         limit = max(10**7 // terms, 10_000)
-        if self.space.is_wide and self.family.is_binomial:
-            # Many models then separate the response, and chains may never mix among them.
-            limit = max(300_000 // terms, 2_000)
         return RunLengths(initial // 4, initial, max(50_000 // terms, 500), limit)
 
     def parts(self) -> list[range]:
@@ -139,7 +139,7 @@ class _Chain:
         self._moves = np.split(moves.terms, moves.start[1:-1])
         self._joint = moves.joint_per_scan
         self._known: dict[bytes, tuple[float, ModelFit | None]] = {}
-        self._rare = [plan.certain is not None and plan.certain[move].any() for move in self._moves]
+        self._rare = [plan.settled is not None and plan.settled[move].any() for move in self._moves]
         self._first_column = space.first_column.tolist()
         self._model = plan.start
         self._log_weight, self._fit = self._look_up(plan.start, None)
@@ -161,7 +161,7 @@ class _Chain:
     def scan(self, uniforms: Floats, trace: Bools, log_weights: Floats) -> int:
         terms, accepted = len(self._model), 0
         picks = terms + uniforms[0, terms + self._joint :] * (len(self._moves) - terms)
-        thorough = self.sums.weight[0] % _RARELY == 0
+        thorough = self.sums.weight[0] % RARELY == 0
         for step, move in enumerate([*range(terms), *picks.astype(int).tolist()]):
             model = self._model.copy()
             model[self._moves[move]] ^= True

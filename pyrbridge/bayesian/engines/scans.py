@@ -57,7 +57,7 @@ def term_rules(space: ModelSpace) -> TermRules:
 
 
 @workspace_kernel
-def _propose(
+def propose(
     rules: TermRules, model: Bools, terms: Ints, moving: Ints
 ) -> tuple[int, int, int, float]:
     """Toggle `terms` in `model` [T], and list their columns in `moving`, those that leave first.
@@ -88,6 +88,7 @@ def run_scans(
     model: Bools,
     rules: TermRules,
     moves: Moves,
+    order: Ints,
     prior: LinearPrior,
     sums: Sums,
     uniforms: Floats,
@@ -96,9 +97,9 @@ def run_scans(
 ) -> int:
     """Advance `model` [T] by S scans, and return how many moves were accepted.
 
-    A scan tries each term and then J joint moves. Its row of `uniforms` [S, T + 2J] holds a number
-    to accept each move by, and then one to pick each joint move. Its last model goes in `trace`
-    [S, T], with the log of prior times Bayes factor in `log_weights` [S].
+    A scan tries each term and J joint moves, in `order` [T + J]. Its row of `uniforms` [S, T + 2J]
+    holds a number to accept each move by, and then one to pick each joint move. Its last model
+    goes in `trace` [S, T], with the log of prior times Bayes factor in `log_weights` [S].
 
     If toggling a term multiplies that weight by r, then given the other terms it stays as it is
     with probability 1 / (1 + r). Each term adds to `sums` that conditional probability of being
@@ -110,7 +111,7 @@ def run_scans(
         size, log_odds = size + model[term], log_odds + model[term] * rules.log_odds[term]
     log_weight, shrinkage, scale = 0.0, 0.0, 0.0  # `scale` turns (X'X)⁻¹ into variances
     for scan in range(len(uniforms)):
-        for step in range(terms + joint):
+        for step in order:
             if rounding > _MOST_ROUNDING:
                 rebuild(t, model, rules.first_column)
                 log_weight, shrinkage, scale = evidence(prior, t.n_columns[0], t.diagonal[last])
@@ -120,14 +121,14 @@ def run_scans(
             move = step
             if step >= terms:
                 move = terms + int(uniforms[scan, step + joint] * (len(moves.start) - 1 - terms))
-            if step < terms and rules.plain[step]:  # as `_propose`, for the usual case
+            if step < terms and rules.plain[step]:  # as `propose`, for the usual case
                 model[step] = not model[step]
                 t.moving[0], count = rules.first_column[step], 1
                 columns = growth = 1 if model[step] else -1
                 gain = growth * rules.log_odds[step]
             else:
                 toggled = moves.terms[moves.start[move] : moves.start[move + 1]]
-                count, columns, growth, gain = _propose(rules, model, toggled, t.moving)
+                count, columns, growth, gain = propose(rules, model, toggled, t.moving)
             new_columns = t.n_columns[0] + columns
             if new_columns > rules.most_columns:
                 count = 0

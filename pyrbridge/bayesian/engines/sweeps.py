@@ -10,7 +10,7 @@ from pyrbridge.arrays import Floats
 from pyrbridge.bayesian.engines.engine import ChainSegment, RunLengths, SegmentPlan, split_range
 from pyrbridge.bayesian.engines.enumeration import doublings_of_cost, enumerate_branches, lay_out
 from pyrbridge.bayesian.engines.evidence import LinearPrior
-from pyrbridge.bayesian.engines.moves import Moves, plan_moves
+from pyrbridge.bayesian.engines.moves import Moves, plan_moves, widest_move
 from pyrbridge.bayesian.engines.recording import record_segment
 from pyrbridge.bayesian.engines.scans import run_scans, term_rules
 from pyrbridge.bayesian.engines.tableau import new_tableau
@@ -63,10 +63,10 @@ class SweepEngine:
 
     def sample(self, plan: SegmentPlan) -> ChainSegment:
         space, moves, model = self.space, self.moves, plan.start.copy()
-        widest = int(np.add.reduceat(space.widths[moves.terms], moves.start[:-1]).max())
-        tableau = new_tableau(self.gram, space.most_columns, widest)
+        tableau = new_tableau(self.gram, space.most_columns, widest_move(space, moves))
         sums = Sums.zeros(len(model), len(self.gram) - 1)
-        scanner = partial(run_scans, tableau, model, term_rules(space), moves, self.prior, sums)
+        rules, order = term_rules(space), np.arange(len(model) + moves.joint_per_scan)
+        scanner = partial(run_scans, tableau, model, rules, moves, order, self.prior, sums)
         # At worst a scan accepts every move, and each then updates the whole tableau.
         at_once = max(1, min(2000, 10**10 // (len(model) * tableau.rows.size)))
         return record_segment(

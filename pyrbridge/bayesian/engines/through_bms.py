@@ -25,6 +25,8 @@ from pyrbridge.bayesian.tally import PosteriorTally, Sums, TopModels, pack
 from pyrbridge.errors import FitError, RCrashError, RError, listing
 from pyrbridge.r.packages.bms_sums import BmsProblem, BmsSums, chain_sums, enumerate_sums
 
+SECONDS_PER_MODEL = 1e-4  # roughly; only for telling the user what to expect
+
 _NATIVE = "Use engine='native'"
 _LARGEST_LOG = 690.0  # of a number that leaves room for arithmetic
 _EXACT_FIT = 1e-10

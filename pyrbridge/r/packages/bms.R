@@ -1,5 +1,9 @@
 # Bayesian model averaging with BMS.
 
+# The corrections below were written for one version of BMS, and are applied to no other.
+PATCHED_VERSION <- "0.3.5"
+is_patched <- function() packageVersion("BMS") == PATCHED_VERSION
+
 # A copy of the BMS function `original` that finds the definitions in `...` before BMS's own.
 with_masks <- function(original, ...) {
   environment(original) <- list2env(list(...), parent = asNamespace("BMS"))
@@ -48,6 +52,7 @@ whole_hypergeometric <- function(N, K, a) {
 
 # BMS's g-prior `g` for `data`, as the object that bms also takes.
 g_prior <- function(g, data, guard_rank) {
+  if (!is_patched()) return(g)
   hyper <- with_masks(BMS:::.gprior.hyperg.init, .f21_4hyperg = whole_hypergeometric)
   choose <- with_masks(BMS:::.choose.gprior, .gprior.hyperg.init = hyper)
   yty <- sum((data[, 1] - mean(data[, 1]))^2)
@@ -69,6 +74,7 @@ g_prior <- function(g, data, guard_rank) {
 # the largest size allowed too often, and "rev.jump" also the smallest and the full model.
 hastings <- function(mcmc, columns, fixed, most) {
   by_size <- numeric(columns + 2)
+  if (!is_patched()) return(by_size)
   if (mcmc == "rev.jump") by_size[c(fixed, columns) + 1] <- log(2)
   if (mcmc != "enumerate" && fixed < most && most < columns) {
     by_size[most + 1] <- log((columns - fixed) / (most - fixed))
@@ -99,6 +105,10 @@ model_prior <- function(mprior, size, real, fixed, by_size, padded) {
 # response, `real` columns and any padding. Returns BMS's sums, which can be merged.
 bms_sums <- function(data, real, g, mprior, mprior_size, fixed, mcmc, nmodel,
                      start, iter, records, seed) {
+  if (!is_patched()) {
+    warning("BMS ", packageVersion("BMS"), " runs without the corrections that were written for ",
+            PATCHED_VERSION, ". Use that version, or engine='native'.", call. = FALSE)
+  }
   columns <- ncol(data) - 1
   by_size <- hastings(mcmc, columns, length(fixed), nrow(data) - 3)
   at <- numeric(0)

@@ -7,6 +7,8 @@ import numpy as np
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.r.transport.bridge import run_script
 
+PATCHED_VERSION = "0.3.5"  # as in bms.R
+
 
 class BmsProblem(NamedTuple):
     """The arguments that every call of one run shares."""

@@ -5,6 +5,7 @@ import pandas as pd
 
 from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.bayesian.result import BayesianPipResult
+from pyrbridge.r.packages.bms_sums import PATCHED_VERSION
 from pyrbridge.studies.crosscheck.checked_function import CheckedFunction
 from pyrbridge.studies.crosscheck.findings import (
     BothEngines,
@@ -27,10 +28,38 @@ STANDARD_ERRORS = 5.0
 # also allowed the largest error of the run, and at least this.
 UNSEEN = 0.002
 
+_SHARED_STEPS = (
+    "Both engines get the same model matrix, centred and scaled by pyrbridge with any weights and "
+    "offset. pyrbridge also merges their sums, converts them to your units and estimates the Monte "
+    "Carlo errors. This check does not test those steps."
+)
+
+
+def _patches(r: BayesianPipResult) -> str:
+    """The changes to BMS that bear on this run."""
+    version, space = r.provenance.versions["BMS"], r.space
+    patches = {
+        "its reseeding from the clock is masked": True,
+        "columns without prior weight are added, as it needs two and one of them free": (
+            len(space.kept) < 2 or not len(space.free)
+        ),
+    }
+    if version == PATCHED_VERSION:
+        patches |= {
+            "its truncated series for hyper-g is replaced by pbeta": r.g_prior.kind == "hyper",
+            "its cache of the likelihood under EBL is avoided": r.g_prior.kind == "local",
+            "its sampler gets the Hastings ratio that it omits at the extreme sizes": (
+                bool(r.draws) and (space.is_wide or r.settings.bms_sampler == "rev.jump")
+            ),
+            "a rank-deficient model is made an error": space.is_wide,
+        }
+    applied = "; ".join(patch for patch, applies in patches.items() if applies)
+    return f"BMS {version} was patched for this run: {applied}."
+
 
 def check_posteriors(both: BothEngines[BayesianPipResult]) -> Findings:
     native, r = both.native, both.r
-    terms, remarks = r.pip.index, []
+    terms, remarks = r.pip.index, [_SHARED_STEPS, _patches(r)]
     if native.draws or r.draws:
         allowed = STANDARD_ERRORS * np.hypot(native.se, r.se) + max(UNSEEN, *r.se, *native.se)
         tables = [side_by_side("pip", terms, native.pip, r.pip, allowed)]
