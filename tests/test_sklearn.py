@@ -34,7 +34,11 @@ def data():
 
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks(
-    [FrequentistSelector(replicates=10), BayesianSelector(), FitTheFitSelector(options=QUICK_BART)]
+    [
+        FrequentistSelector(replicates=10),
+        BayesianSelector(engine="native"),
+        FitTheFitSelector(options=QUICK_BART),
+    ]
 )
 def test_scikit_learns_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
@@ -69,11 +73,16 @@ def test_the_figures_are_those_of_the_verbs(data):
     direct = pr.frequentist_pip(*data, methods=["forward_aic"], weights=weights, seed=5)
     np.testing.assert_array_equal(fitted.pip_, direct.pip["forward_aic"])
     direct = pr.bayesian_pip(*data, g="RIC").pip[data[0].columns]
-    np.testing.assert_array_equal(BayesianSelector(g="RIC").fit(*data).pip_, direct)
+    np.testing.assert_array_equal(
+        BayesianSelector(g="RIC", engine="native").fit(*data).pip_, direct
+    )
 
 
 def test_a_pip_on_the_threshold_is_out_for_the_frequentist_and_in_for_the_bayesian(data):
-    for selector, kept in (FrequentistSelector(random_state=1), False), (BayesianSelector(), True):
+    for selector, kept in (
+        (FrequentistSelector(random_state=1), False),
+        (BayesianSelector(engine="native"), True),
+    ):
         pip = selector.fit(*data).pip_[0]
         assert selector.set_params(threshold=pip).fit(*data).get_support()[0] == kept
 

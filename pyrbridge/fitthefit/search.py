@@ -14,6 +14,7 @@ from pyrbridge.design.predictors import Predictors, Subset
 from pyrbridge.errors import LimitError
 from pyrbridge.fitthefit.approximator import Approximator, ApproximatorSettings, Shortlist
 from pyrbridge.options import Engine, check_choice, check_count
+from pyrbridge.running.engine_rule import pick_engine
 
 Direction = Literal["forward", "backward", "all"]
 
@@ -56,7 +57,7 @@ def plan_search(
 ) -> SubsetSearch:
     """Check the options against the number of terms, before any work."""
     search = SubsetSearch(
-        check_choice("engine", "native" if engine is None else engine, Engine),
+        pick_engine(engine),
         check_choice("direction", direction, Direction),
         terms if max_size is None else min(check_count("max_size", max_size), terms),
         approximator,

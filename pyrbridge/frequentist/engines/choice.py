@@ -9,7 +9,8 @@ from pyrbridge.arrays import Bools
 from pyrbridge.errors import InputError
 from pyrbridge.frequentist.engines.engine import StepwiseEngine
 from pyrbridge.glm.problem import Problem
-from pyrbridge.options import Engine, check_choice
+from pyrbridge.options import Engine
+from pyrbridge.running.engine_rule import pick_engine
 
 
 def make_engine(
@@ -37,4 +38,4 @@ def make_engine(
 
 
 def engine_name(engine: Engine | None) -> Engine:
-    return "native" if engine is None else check_choice("engine", engine, Engine)
+    return pick_engine(engine)
