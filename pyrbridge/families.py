@@ -111,6 +111,8 @@ def _gaussian_aic(y: Floats, weights: Floats, trials: Floats | None) -> tuple[Fl
 def _binomial_aic(y: Floats, weights: Floats, trials: Floats | None) -> tuple[Floats, float]:
     """R takes the weights for numbers of trials unless it is given those, and rounds them. As in
     the kernels, a row with both outcomes stands for its successes, and its failures come last."""
+    if trials is None and not (y % 1).any():
+        return np.round(weights), 0.0
     if trials is None or not (trials > 1).any():
         trials = weights
     share, mixed = weights / trials, (y > 0) & (y < 1)

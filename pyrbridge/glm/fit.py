@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from pyrbridge.arrays import Floats, Ints
 from pyrbridge.glm.kernels.algebra import triangle
 from pyrbridge.glm.kernels.newton import Newton, loss_at, newton_step
+from pyrbridge.glm.level_means import condensed_rows
 from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.storage.codec import Storable
 
@@ -116,8 +117,10 @@ def glm_fit(
         variance = np.maximum(variance, 1e-16)
     # The floor keeps a separated column's variance finite.
     information = np.maximum(family.link.slope(eta) ** 2 / variance, 1e-60)
-    x *= np.sqrt(prior * information)
-    root = _inverse(triangle(x.T))
+    condensed = condensed_rows(problem, rows, columns, prior * information)
+    root = _inverse(
+        triangle((x * np.sqrt(prior * information)).T if condensed is None else condensed)
+    )
     residual_df, dispersion = len(rows) - len(columns), 1.0
     if family.has_dispersion:
         pearson = float(prior @ ((problem.y[rows] - mu) ** 2 / variance))

@@ -84,43 +84,55 @@ class GlmState(NamedTuple):
 def glm_states(
     problem: Problem, rows: Ints, sample: Newton, gram_root: Floats
 ) -> Iterator[GlmState]:
-    """Fresh states for one search after another on `rows`, whose `sample` and `gram_root` these
-    are. They share their scratch, and all that depends on the rows alone."""
+    """The state for one search after another on `rows`, whose `sample` and `gram_root` these
+    are. Each time, it has forgotten the last search."""
     width, n_terms = problem.width, len(problem.design.terms)
     remembered = max(1, min(n_terms, _SHIFT_CELLS // max(width, 1)))
     family, trials = problem.family, problem.design.trials
     aic_weights, aic_constant = family.aic_terms(
         problem.y[rows], problem.weights[rows], None if trials is None else trials[rows]
     )
-    scratch = expansion_workspace(sample), expansion_workspace(sample), step_workspace(sample)
-    aliasing = aliasing_workspace(gram_root[:, :width])
-    nested = not len(problem.design.structure.omissions)
+    state = GlmState(
+        sample,
+        _no_fit(width),
+        _no_fit(width),
+        _no_fit(width),
+        expansion_workspace(sample),
+        expansion_workspace(sample),
+        step_workspace(sample),
+        aliasing_workspace(gram_root[:, :width]),
+        lists=ColumnLists(
+            model=np.zeros(width, np.int64),
+            moved=np.zeros(width, np.int64),
+            union=np.zeros(width, np.int64),
+            in_trial=np.zeros(width, np.bool_),
+            lengths=_ListLengths.zeros(),
+        ),
+        history=MoveHistory(
+            least_loss=np.zeros(n_terms),
+            shift=np.zeros((remembered, width)),
+            shift_term=np.full(remembered, -1),
+            stage=np.zeros(n_terms, np.int64),
+        ),
+        aic=AicTerms(aic_weights, aic_constant, family.has_dispersion, _Scale.zeros()),
+        nested=not len(problem.design.structure.omissions),
+    )
     while True:
-        scale = _Scale.zeros()
-        scale.dispersion = 1.0
-        yield GlmState(
-            sample,
-            _no_fit(width),
-            _no_fit(width),
-            _no_fit(width),
-            *scratch,
-            aliasing,
-            lists=ColumnLists(
-                model=np.zeros(width, np.int64),
-                moved=np.zeros(width, np.int64),
-                union=np.zeros(width, np.int64),
-                in_trial=np.zeros(width, np.bool_),
-                lengths=_ListLengths.zeros(),
-            ),
-            history=MoveHistory(
-                least_loss=np.zeros(n_terms),
-                shift=np.zeros((remembered, width)),
-                shift_term=np.full(remembered, -1),
-                stage=np.zeros(n_terms, np.int64),
-            ),
-            aic=AicTerms(aic_weights, aic_constant, family.has_dispersion, scale),
-            nested=nested,
+        state.aic.scale.dispersion, state.best.summary.loss, state.lists.lengths.model = (
+            1,
+            np.inf,
+            0,
         )
+        state.best.beta.fill(0.0)
+        state.history.shift_term.fill(-1)
+        if not sample.convex:  # only then can a guess decide which optimum is found
+            state.history.shift.fill(0.0)
+        yield state
+
+
+def saved_fit(fit: SubsetFit) -> SubsetFit:
+    """A copy, which outlives the search."""
+    return SubsetFit(fit.basis.copy(), fit.beta.copy(), fit.summary.copy())
 
 
 def _no_fit(width: int) -> SubsetFit:

@@ -7,7 +7,7 @@ import numpy as np
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.frequentist.engines import glm_moves
 from pyrbridge.frequentist.engines.engine import FullFits, Selection, rows_of
-from pyrbridge.frequentist.engines.glm_state import SubsetFit, glm_states
+from pyrbridge.frequentist.engines.glm_state import SubsetFit, glm_states, saved_fit
 from pyrbridge.frequentist.engines.search import SearchState, new_search_state
 from pyrbridge.frequentist.engines.walks import walk
 from pyrbridge.frequentist.plans import Plan, make_scope
@@ -91,9 +91,9 @@ class NativeEngine:
                 glm_moves.copy_fit(start, model.best)
             path = walk(problem, model, self.scope, state, plan, len(rows))
             if not path[0]:
-                starts[plan.start.tobytes()] = model.current
+                starts[plan.start.tobytes()] = saved_fit(model.current)
             basis, beta, summary = model.current
-            columns = basis[: summary.rank]
+            columns = basis[: summary.rank].copy()
             # A loss that is not convex may have left each search at another optimum.
             if (key := frozenset(columns.tolist())) not in fits or not problem.family.convex:
                 fits[key] = final_fit(

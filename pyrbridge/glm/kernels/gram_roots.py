@@ -20,6 +20,7 @@ from pyrbridge.glm.kernels.simd import (
     padded,
     store_simd,
 )
+from pyrbridge.glm.level_means import condensed_rows
 from pyrbridge.glm.problem import Problem
 
 _CHUNK = 4096
@@ -43,6 +44,11 @@ def response_shift(problem: Problem) -> float:
 def direct_gram_root(problem: Problem, counts: Ints) -> Floats:
     """By QR, a chunk at a time, the Gram root of the sample that holds row i `counts[i]` times."""
     rows = np.flatnonzero(counts)
+    if len(problem.indicator_columns[2]):
+        y = problem.y[rows] - problem.offset[rows] - response_shift(problem)
+        weights = problem.weights[rows] * counts[rows]
+        if (few := condensed_rows(problem, rows, np.arange(problem.width), weights, y)) is not None:
+            return np.ascontiguousarray(triangle(few))
     gram_root = np.empty((0, problem.width + 1))
     chunk = max(_CHUNK, 4 * problem.width)
     for low in range(0, len(rows), chunk):

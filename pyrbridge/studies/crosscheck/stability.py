@@ -25,7 +25,11 @@ def _part(both: BothEngines[Any], name: str) -> BothEngines[Any]:
 
 
 def _check_subsamples(both: BothEngines[Any]) -> Findings:
-    return check_replicates(_part(both, "subsamples"))
+    found = check_replicates(_part(both, "subsamples"))
+    if both.r.method != "lasso":
+        return found
+    shared = "The engines share the lasso, so only the final fits of its picks are compared."
+    return Findings(found.tables, found.first, [*found.remarks, shared])
 
 
 def _subsamples_script(both: BothEngines[Any], compared: pd.DataFrame) -> Script:
