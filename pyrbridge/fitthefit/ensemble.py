@@ -61,8 +61,9 @@ class _Target:
     seed: int
 
     def chain(self, subset: Subset | None, seed: int) -> Chain:
-        # A large sigma at the start lets the trees settle slowly, as in annealing.
-        prior = Prior(ntree=self.trees, sigmaf=1.0, sigest=0.3, sparse=subset is None)
+        # Half as wide as BART's usual prior, which would copy twice as much through a useless term.
+        spread = max(float(np.ptp(self.y)) / 8, 0.5)
+        prior = Prior(ntree=self.trees, sigmaf=spread, sigest=0.3, sparse=subset is None)
         half = self.sweeps // 2
         return sample_chain(
             self.columns, self.y, prior=prior, terms=subset, burn_in=half, draws=half, seed=seed

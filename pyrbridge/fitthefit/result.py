@@ -303,13 +303,14 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             tables.append(convergence_table(self.diagnostics))
         return tables
 
-    def _recovers_little(self) -> bool:
-        """Where no term is supported and the fit is faint beside the noise, there is no choice to
-        doubt."""
-        evidence = self.evidence
-        if evidence and not evidence.chosen and self.full.mean.var() < evidence.error_variance / 2:
-            return False
-        return super()._recovers_little()
+    def _recovered(self) -> float | None:
+        """Where the data decide, it is the chosen terms that must recover the fit. If there are
+        none, and the fit is faint beside the noise, there is nothing to recover."""
+        if self.evidence is None:
+            return super()._recovered()
+        if size := len(self.evidence.chosen):
+            return self.path["r2"].get(size)
+        return 0.0 if self.full.mean.var() > self.evidence.error_variance / 2 else None
 
     def caveats(self) -> list[str]:
         caveats, by_chain = [], self.inclusion_by_chain
@@ -323,8 +324,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             caveats += explanation.doubts_of_chains(by_chain, self.choose())
         if self.metrics and self._distances_overstated:
             caveats.append("Distances include the trees' own error, which .refit() removes.")
-        # With few trees, f mixes slowly however long the run, and the choice does not rest on it.
-        if self.diagnostics is not None and (self.evidence is None or by_chain is None):
+        if self.diagnostics is not None:
             caveats += mixing_notes(self.diagnostics, "burn_in or draws")
         return caveats + super().caveats()
 
@@ -336,7 +336,7 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             rule = f"At a price of {self.default_price:.3g} a term, the choice{among} is"
         else:
             rule = "By the evidence in the data, the choice is"
-        if self._recovers_little():
+        if not self.can_choose:
             rule = "The result cannot choose with confidence. Its best guess is"
         entered = [term for terms in self.path["terms"] for term in terms]
         left_out = [term for term in dict.fromkeys([*entered, *self.terms]) if term not in chosen]

@@ -64,11 +64,17 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
         how = scored if self.approximator.name == "big_tree" else f"with {self.approximator.noun}"
         return f"{kind} search over {len(self.terms):,} terms, {how}"
 
-    def _recovers_little(self) -> bool:
-        """A path that `max_size` cut short, while it was still climbing, does not count."""
+    def _recovered(self) -> float | None:
+        """The best R², unless `max_size` cut the path short while it was still climbing."""
         r2 = self.path["r2"]
         cut_short = self.provenance.options["max_size"] < len(self.terms) and r2.idxmax() == len(r2)
-        return bool(r2.max() < LEAST_RECOVERED and not cut_short)
+        return None if cut_short else r2.max()
+
+    @property
+    def can_choose(self) -> bool:
+        """False if so little of the fit is recovered that the order and any choice are guesses."""
+        recovered = self._recovered()
+        return recovered is None or bool(recovered >= LEAST_RECOVERED)
 
     def headline(self) -> str:
         return f"Subsets that fit the fit: {self._search_line()}"
@@ -89,11 +95,11 @@ class SubsetSearchResult(Result, tag="fitthefit.subset_search"):
     def caveats(self) -> list[str]:
         """The notes that call for care."""
         caveats = []
-        if self._recovers_little():
+        if not self.can_choose:
             caveats.append(
-                f"The search cannot choose among the terms: at best {self.approximator.noun} "
-                f"recovers {max(self.path['r2'].max(), 0):.0%} of the fit's variance, so the order "
-                "may be wrong."
+                f"The search cannot choose among the terms: with {self.approximator.noun} it "
+                f"recovers only {max(self._recovered() or 0, 0):.0%} of the fit's variance, so "
+                "terms that matter may be ranked low or left out."
             )
         if self.path["near_tie"].any():
             caveats.append(

@@ -4,32 +4,29 @@ The coefficients of an effect are independent N(0, scale * error variance), with
 grid. A model gives each effect a scale, which is 0 if the effect is left out.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from pyrbridge.arrays import Bools, Floats
 from pyrbridge.fitthefit.evidence.effects import Basis, Effect
+from pyrbridge.fitthefit.evidence.logistic import logistic_mode
+from pyrbridge.fitthefit.evidence.prior import ModelPrior
+from pyrbridge.fitthefit.evidence.response import Response
+from pyrbridge.running.job import raise_if_cancelled
 
 # An effect's prior variance, over the sampling variance of a slope, starts where it can first be
 # told from noise. It ends, over the error variance or in squared log odds, at these.
 _LEAST_SIGNAL, _GRID_RATIO = 8.0, 4.0
 _MOST_VARIANCE, _MOST_LOG_ODDS_VARIANCE = 1e5, 16.0
+_FAINT_SCALES = 2  # the lowest of the grid, which suit t statistics up to about 8
 
-# Minus log prior probabilities. The first stands for averaging over the scales.
-_COST_OF_A_SCALE, _COST_IF_FLEXIBLE, _COST_IF_INTERACTION = 1.0, 1.0, 1.0
+# With fewer events or non-events than this, the quadratic approximation only proposes moves.
+_MANY_EVENTS = 500
 
-# With k of p terms in, the prior odds of one more are (k + 1) ** _GROWTH / (p - k), up to a limit.
-_GROWTH, _MOST_ODDS = 0.5, 1 / 3
-
-_LOOK_AHEAD = 6
-
-
-def _log_size_priors(terms: int) -> Floats:
-    """For each size from 0, the log prior probability of one set of terms over the empty set's."""
-    sizes = np.arange(terms)
-    odds = np.minimum((sizes + 1) ** _GROWTH / (terms - sizes), _MOST_ODDS)
-    return np.append(0.0, np.cumsum(np.log(odds)))
+_MOST_REGRESSORS = 500  # in a model; past that only plain effects are added
+_LOOK_AHEAD, _MOVES_TRIED, _REWEIGHTINGS = 6, 3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +40,19 @@ class Model:
 
 
 class Regression:
-    """`values` and `weights` are the working response. Only a binary one has a known variance."""
+    """Least squares on the working response at `fit`. Only a binary one has a known variance."""
 
     def __init__(
-        self, basis: Basis, effects: list[Effect], values: Floats, weights: Floats, binary: bool
+        self, basis: Basis, effects: list[Effect], response: Response, fit: Floats
     ) -> None:
+        values, weights = response.working(fit)
+        self._response, self._fit = response, fit
+        self.effects, self.prior = effects, ModelPrior(basis.predictors, effects)
+        events = min(response.weights @ response.y, response.weights @ (1 - response.y))
+        self._needs_exact_likelihood = response.binary and events < _MANY_EVENTS
+
         blocks = [basis.regressors(effect) for effect in effects]
-        self.effects, self._binary, self._rows = effects, binary, len(values)
-        widths = np.array([len(block) for block in blocks])
+        self._widths = widths = np.array([len(block) for block in blocks])
         self._effect_of = np.repeat(np.arange(len(effects)), widths)
         starts = np.cumsum(widths) - widths
         self._by_width = [
@@ -61,42 +63,14 @@ class Regression:
         self._gram, self._moments, self._total = _cross_products(self._regressors, values, weights)
 
         least = _LEAST_SIGNAL / weights.sum()
-        most = _MOST_LOG_ODDS_VARIANCE if binary else _MOST_VARIANCE
+        most = _MOST_LOG_ODDS_VARIANCE if response.binary else _MOST_VARIANCE
         steps = max(int(np.log(most / least) / np.log(_GRID_RATIO)), 0)
         self._grid = least * _GRID_RATIO ** np.arange(steps + 1)
 
-        owners = [basis.predictors.owner[list(effect.columns)] for effect in effects]
-        self.terms = np.unique(np.concatenate(owners))
-        self.holds = np.zeros((len(effects), len(self.terms)), np.int64)
-        for row, owner in zip(self.holds, owners, strict=True):
-            row[np.searchsorted(self.terms, owner)] = 1
-        orders = np.array([len(effect.columns) for effect in effects])
-        flexible = np.array([effect.flexible for effect in effects])
-        is_factor = np.array([basis.predictors.levels[e.columns[0]] > 2 for e in effects])
-        costs = _COST_OF_A_SCALE + _COST_IF_FLEXIBLE * (flexible & ~(is_factor & (orders == 1)))
-        costs += _COST_IF_INTERACTION * (orders > 1)
-        self._prior_counts = np.column_stack([costs, orders == 2, orders == 3])
-        self._size_priors = _log_size_priors(len(basis.predictors.terms))
-
-    def _log_priors(self, included: Bools) -> tuple[float, Floats]:
-        """Of a model, and of each neighbour. An interaction is one of all that the terms allow."""
-        change = np.append(np.where(included, -1, 1), 0)[:, None]
-
-        def totals(parts: np.ndarray) -> np.ndarray:
-            return included @ parts + change * np.vstack([parts, parts[:1]])
-
-        sizes = np.count_nonzero(totals(self.holds), axis=1)
-        costs, pairs, triples = totals(self._prior_counts).T
-        possible_pairs = np.maximum(sizes * (sizes - 1) / 2, 1)
-        possible_triples = np.maximum(possible_pairs * (sizes - 2) / 3, 1)
-        costs = costs + pairs * np.log(possible_pairs) + triples * np.log(possible_triples)
-        priors = self._size_priors[sizes] - costs
-        return priors[-1], priors[:-1]
-
     def _log_likelihood(self, squares: np.ndarray) -> Floats:
-        if self._binary:
+        if self._response.binary:
             return -squares / 2
-        return -(self._rows - 1) / 2 * np.log(np.maximum(squares, 1e-12 * self._total))
+        return -(len(self._fit) - 1) / 2 * np.log(np.maximum(squares, 1e-12 * self._total))
 
     def model(self, scales: Floats) -> Model:
         """Given the other effects, one effect's information S and score q give its Bayes factor
@@ -133,51 +107,73 @@ class Regression:
             best_scales[members] = self._grid[by_scale.argmax(axis=0)]
             log_factors[members] = by_scale.max(axis=0) - self._log_likelihood(without)
 
-        prior, neighbours = self._log_priors(included)
-        log_determinant = 2 * np.log(root.diagonal()).sum() + np.log(variances).sum()
-        log_posterior = float(self._log_likelihood(squares) - log_determinant / 2 + prior)
+        faint = np.where(included, scales, best_scales) <= self._grid[:_FAINT_SCALES].max()
+        prior, neighbours = self.prior.log_probabilities(included, faint)
         gains = np.where(included, -log_factors, log_factors) + neighbours - prior
-        return Model(scales, log_posterior, best_scales, gains)
+        if len(used) > _MOST_REGRESSORS:
+            gains[~included & (self._widths > 1)] = -np.inf
+        if self._needs_exact_likelihood:
+            _, log_marginal = logistic_mode(self._regressors[used], variances, self._response)
+        else:
+            log_determinant = 2 * np.log(root.diagonal()).sum() + np.log(variances).sum()
+            log_marginal = float(self._log_likelihood(squares) - log_determinant / 2)
+        return Model(scales, log_marginal + prior, best_scales, gains)
 
-    def _moved(self, model: Model, effect: int | None) -> Model:
-        """With that effect added or dropped, and every scale brought up to date."""
-        included = model.scales > 0
-        if effect is not None:
-            included[effect] = not included[effect]
-        return self.model(np.where(included, model.best_scales, 0))
+    def _toggled(self, model: Model, effect: int, scales: Floats) -> Model:
+        """With that effect added or dropped, and the others at `scales`."""
+        scales = np.where(model.scales > 0, scales, 0)
+        scales[effect] = 0 if scales[effect] else model.best_scales[effect]
+        return self.model(scales)
+
+    def _moves(self, model: Model, barred: Bools | None) -> Iterator[Model]:
+        """The neighbours that promise a gain, best first, and then the model with better scales."""
+        gains = model.gains if barred is None else np.where(barred, -np.inf, model.gains)
+        rescaled = np.where(model.scales > 0, model.best_scales, 0)
+        outdated = (rescaled != model.scales).any()
+        for effect in np.argsort(-gains, kind="stable")[:_MOVES_TRIED]:
+            if gains[effect] > 0:
+                yield self._toggled(model, effect, rescaled)
+                if outdated:
+                    yield self._toggled(model, effect, model.scales)
+        if outdated:
+            yield self.model(rescaled)
 
     def climb(self, model: Model, barred: Bools | None = None) -> Model:
-        """Add or drop the effect that gains most, until none gains. `barred` effects stay out."""
+        """Add or drop one effect at a time, until that gains nothing. `barred` ones stay out."""
         while True:
-            gains = model.gains if barred is None else np.where(barred, -np.inf, model.gains)
-            effect = int(gains.argmax()) if gains.max() > 0 else None
-            if effect is None and (model.scales == model.best_scales)[model.scales > 0].all():
+            raise_if_cancelled()
+            moves, least = self._moves(model, barred), model.log_posterior + 1e-6
+            if (better := next((m for m in moves if m.log_posterior > least), None)) is None:
                 return model
-            moved = self._moved(model, effect)
-            if moved.log_posterior <= model.log_posterior + 1e-6:
-                return model
-            model = moved
+            model = better
 
     def look_ahead(self, model: Model) -> Model:
         """The better of `model` and the end of a climb from a few forced steps beyond it. On few
         rows, each of several true effects may be lost in the noise that the others make."""
         ahead = model
         for _ in range(min(_LOOK_AHEAD, np.count_nonzero(model.scales == 0))):
-            ahead = self._moved(ahead, int(np.where(ahead.scales, -np.inf, ahead.gains).argmax()))
+            effect = int(np.where(ahead.scales, -np.inf, ahead.gains).argmax())
+            ahead = self._toggled(ahead, effect, ahead.best_scales)
         return max(model, self.climb(ahead), key=lambda each: each.log_posterior)
 
     def without(self, model: Model, position: int) -> Model:
-        """The best model near `model` that lacks `self.terms[position]`."""
-        barred = self.holds[:, position] > 0
+        """The best model near `model` that lacks `self.prior.terms[position]`."""
+        barred = self.prior.holds[:, position] > 0
         return self.climb(self.model(np.where(barred, 0, model.scales)), barred)
 
-    def fitted(self, model: Model, values: Floats, weights: Floats) -> Floats:
-        """The model's posterior mean for another working response."""
+    def fitted(self, model: Model) -> Floats:
+        """The model's fit to the response itself, on the scale of `Response.working`'s argument."""
         variances = model.scales[self._effect_of]
-        regressors = self._regressors[variances > 0]
-        gram, moments, _ = _cross_products(regressors, values, weights)
-        fit = np.linalg.solve(gram + np.diag(1 / variances[variances > 0]), moments) @ regressors
-        return fit + np.average(values - fit, weights=weights)
+        regressors, variances = self._regressors[variances > 0], variances[variances > 0]
+        if self._response.binary:
+            return logistic_mode(regressors, variances, self._response)[0]
+        fit = self._fit
+        for _ in range(_REWEIGHTINGS):
+            values, weights = self._response.working(fit)
+            gram, moments, _ = _cross_products(regressors, values, weights)
+            fit = np.linalg.solve(gram + np.diag(1 / variances), moments) @ regressors
+            fit += np.average(values - fit, weights=weights)
+        return fit
 
 
 def _cross_products(

@@ -10,11 +10,9 @@ from pyrbridge.design.predictors import Predictors, Subset
 from pyrbridge.fitthefit.evidence.effects import Basis, Effect
 from pyrbridge.fitthefit.evidence.regression import Model, Regression
 from pyrbridge.fitthefit.evidence.response import Response
-from pyrbridge.running.job import raise_if_cancelled
 from pyrbridge.storage.codec import Storable
 
 _MOST_ROUNDS = 20
-_REWEIGHTINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +42,25 @@ def weigh_terms(predictors: Predictors, response: Response, screened: Sequence[i
     fit, scales = response.null_fit(), dict[Effect, float]()
     seen: list[set[Effect]] = []
     while len(seen) < _MOST_ROUNDS and set(scales) not in seen:
-        raise_if_cancelled()
         seen.append(set(scales))
         values, weights = response.working(fit)
         pool = _pool(basis, list(scales), hinted, weights * _centred(values - fit, weights))
-        regression = Regression(basis, pool, values, weights, response.binary)
+        regression = Regression(basis, pool, response, fit)
         model = regression.climb(regression.model(np.array([scales.get(e, 0.0) for e in pool])))
         if {pool[e] for e in np.flatnonzero(model.scales)} in seen:
             model, rivals = _challenged(regression, regression.look_ahead(model))
         scales = {pool[e]: model.scales[e] for e in np.flatnonzero(model.scales)}
-        for _ in range(_REWEIGHTINGS):
-            fit = regression.fitted(model, *response.working(fit))
+        fit = regression.fitted(model)
     if len(seen) == _MOST_ROUNDS:
         model, rivals = _challenged(regression, model)
 
     log_odds, stand_in = np.full(len(predictors.terms), -np.inf), np.full(len(predictors.terms), -1)
-    gains = np.where(regression.holds, np.minimum(model.gains, 0)[:, None], -np.inf)
-    log_odds[regression.terms] = gains.max(axis=0)
+    gains = np.where(regression.prior.holds, np.minimum(model.gains, 0)[:, None], -np.inf)
+    log_odds[regression.prior.terms] = gains.max(axis=0)
     for position, rival in rivals.items():
-        term, margin = regression.terms[position], model.log_posterior - rival.log_posterior
+        term, margin = regression.prior.terms[position], model.log_posterior - rival.log_posterior
         log_odds[term] = max(margin, np.finfo(float).tiny)
-        for other in regression.terms[
+        for other in regression.prior.terms[
             [held for held in _held(regression, rival) if held not in rivals]
         ]:
             stand_in[term], log_odds[other] = other, max(log_odds[other], -margin)
@@ -92,8 +88,8 @@ def _pool(
 
 
 def _held(regression: Regression, model: Model) -> list[int]:
-    """The model's terms, as positions in `regression.terms`."""
-    return np.flatnonzero(regression.holds[model.scales > 0].any(axis=0)).tolist()
+    """The model's terms, as positions in `regression.prior.terms`."""
+    return np.flatnonzero(regression.prior.holds[model.scales > 0].any(axis=0)).tolist()
 
 
 def _challenged(regression: Regression, model: Model) -> tuple[Model, dict[int, Model]]:
