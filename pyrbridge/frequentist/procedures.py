@@ -28,7 +28,9 @@ MOST_RESELECTIONS = 20
 _FEWER_RESELECTIONS = ((500_000, 5), (50_000, 10))  # past so many cells of data, so many splits
 
 
-def reselection_count(design: Design, splits: Splits | None = None) -> int:
+def reselection_count(
+    design: Design, splits: Splits | None = None, most: int = MOST_RESELECTIONS
+) -> int:
     """How many splits to score by default, where a whole analysis is repeated in each.
 
     A paired comparison gains little past ten, since the splits share their rows. Larger data
@@ -38,7 +40,7 @@ def reselection_count(design: Design, splits: Splits | None = None) -> int:
     if splits is not None and splits.train and len(splits) <= MOST_RESELECTIONS:
         return len(splits)
     cells = len(design.rows) * len(design.columns)
-    return next((count for most, count in _FEWER_RESELECTIONS if cells > most), MOST_RESELECTIONS)
+    return min([most, *(count for size, count in _FEWER_RESELECTIONS if cells > size)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,22 @@
 """The three approaches on one design: settings that suit the data, and one form of answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Floats
 from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
+from pyrbridge.fitthefit.approximator_options import approximator_settings
 from pyrbridge.fitthefit.fit_the_fit import fit_the_fit
 from pyrbridge.fitthefit.fitters.names import find_fitter
 from pyrbridge.fitthefit.refit import refit_subsets
 from pyrbridge.frequentist.pip import frequentist_pip
-from pyrbridge.frequentist.procedures import INNER_REPLICATES, Candidates
+from pyrbridge.frequentist.procedures import INNER_REPLICATES, MOST_RESELECTIONS, Candidates, Learnt
 from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.frequentist.stability.selection import stability_selection
 from pyrbridge.frequentist.wide import WIDE_METHOD, too_many_terms
@@ -24,15 +25,11 @@ from pyrbridge.running.execution import Executor
 from pyrbridge.storage.codec import Storable
 from pyrbridge.studies.tree_scale import expected_response, for_trees, tree_scale
 
-# Past these, R's engines take minutes where the native ones take seconds.
-_RPART_VARIABLES = 15
-_RPART_WORK = 500_000  # rows times variables squared
-
-_LONGEST_PATH = 30
+_LONGEST_BIG_TREE_PATH = 30
 
 # Inside a split only the choice is wanted, and its Monte Carlo error averages out over the splits.
 _SAMPLING_IN_SPLIT = {"target_se": 0.04, "top_models": 1}
-_BART_IN_SPLIT = {"chains": 1, "draws": 200, "burn_in": 100}
+_BART_IN_SPLIT = {"chains": 2, "draws": 100, "burn_in": 400}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +56,10 @@ class Approach:
     split_options: Callable[[Candidates, Mapping[str, Any]], dict[str, Any]]
     # From the design, link, kept terms and options
     run: Callable[[Design, str | None, list[str], Mapping[str, Any]], Verdict]
-    # The mean at all the problem's rows, where a regression could not use the chosen terms
-    predict: Callable[[Verdict, Problem, Mapping[str, Any]], Floats | None] | None = None
+    # Where a regression could not use the chosen terms: from the training rows, the problem on all
+    # rows, the kept terms and the options, those terms and the approach's own predictions
+    learn: Callable[[Design, Problem, list[str], Mapping[str, Any]], Learnt] | None = None
+    most_splits: int = MOST_RESELECTIONS  # to score by default
 
     def verdict(
         self, design: Design, link: str | None, keep: list[str], options: Mapping[str, Any]
@@ -77,13 +76,6 @@ def _frequentist_options(design: Design, training_rows: int) -> dict[str, Any]:
 
 def _defaults(design: Design, training_rows: int) -> dict[str, Any]:
     return {}
-
-
-def _fit_the_fit_options(design: Design, training_rows: int) -> dict[str, Any]:
-    variables, options = len(design.variables), dict[str, Any]()
-    if len(design.rows) * variables**2 > _RPART_WORK or variables > _RPART_VARIABLES:
-        options["engine"] = "native"
-    return options | ({"max_size": _LONGEST_PATH} if variables > _LONGEST_PATH else {})
 
 
 def _frequentist_in_split(candidates: Candidates, asked: Mapping[str, Any]) -> dict[str, Any]:
@@ -134,35 +126,53 @@ def _stability(
     return _from_pips(result, design, "stability selection")
 
 
+def _uses_big_tree(design: Design, options: Mapping[str, Any]) -> bool:
+    name, *implying = map(options.get, ("approximator", "score", "folds", "min_leaf", "engine"))
+    return approximator_settings(name, len(design.rows), *implying).name == "big_tree"
+
+
+def _terms_within(design: Design, variables: Iterable[str]) -> list[str]:
+    """A tree can make any interaction of the variables that it holds."""
+    outside = design.incidence[:, ~np.isin(design.variables, list(variables))].any(axis=1)
+    return list(compress(design.terms, ~outside))
+
+
 def _fit_the_fit(
     design: Design, link: str | None, keep: list[str], options: Mapping[str, Any]
 ) -> Verdict:
+    if len(design.variables) > _LONGEST_BIG_TREE_PATH and _uses_big_tree(design, options):
+        options = {"max_size": _LONGEST_BIG_TREE_PATH, **options}
     scale = tree_scale(design, link)
     result = fit_the_fit(for_trees(design, scale), **options)
-
-    def terms_within(variables: Any) -> Any:
-        """A tree can make any interaction of the variables that it holds."""
-        return ~design.incidence[:, ~np.isin(design.variables, list(variables))].any(axis=1)
-
-    place = np.full(len(design.terms), np.nan)
+    place = pd.Series(np.nan, list(design.all_terms))
     for size, variables in result.path["terms"].iloc[::-1].items():
-        place[terms_within(variables)] = size
-    chosen = [design.terms[t] for t in np.flatnonzero(terms_within(result.choose()))]
-    measure = pd.Series(place, design.terms).reindex(design.all_terms)
-    return Verdict(result, measure, chosen, result.fitter + (f" on {scale.name}" if scale else ""))
+        place[_terms_within(design, variables)] = size
+    method = "BART" if result.fitter == "native" else result.fitter
+    chosen = _terms_within(design, result.choose())
+    return Verdict(result, place, chosen, method + (f" on {scale.name}" if scale else ""))
 
 
-def _refit_trees(verdict: Verdict, problem: Problem, asked: Mapping[str, Any]) -> Floats | None:
-    """The flexible model again, on the chosen variables alone. With none, it is the empty model."""
-    result, whole = verdict.result, problem.design
-    trained_on, scale = result.design, tree_scale(whole, problem.family.link.name)
-    subset = tuple(trained_on.structure.variables_of(trained_on.term_positions(verdict.chosen)))
-    if not subset:
-        return None
-    fitter = find_fitter(asked.get("fitter"), result.sampler, result.binary)
+def _learn_trees(
+    design: Design, problem: Problem, keep: list[str], options: Mapping[str, Any]
+) -> Learnt:
+    """Choose variables, and fit the flexible model again on those alone."""
+    whole, link = problem.design, problem.family.link.name
+    if _uses_big_tree(design, options) or options.get("max_size"):
+        result = _fit_the_fit(design, link, keep, options).result
+        variables = result.choose()
+    else:  # the choice rests on the evidence, so the path, which costs most, can be cut short
+        shortest = {**options, "max_size": 1, "direction": "forward"}
+        result = _fit_the_fit(design, link, keep, shortest).result
+        variables = [result.terms[term] for term in result.evidence.chosen]
+    terms = held_terms(design, [*keep, *_terms_within(design, variables)])
+    if not terms:
+        return Learnt(terms)
+    trained_on, scale = result.design, tree_scale(whole, link)
+    subset = tuple(design.structure.variables_of(design.term_positions(terms)))
+    fitter = find_fitter(options.get("fitter"), result.sampler, result.binary)
     rows, seed = trained_on.prediction_rows(for_trees(whole, scale)), result.provenance.seed
     (fit,), _ = refit_subsets(fitter, [subset], trained_on, rows, None, seed, Executor(1, False))
-    return expected_response(whole, scale, fit, trained_on)
+    return Learnt(terms, expected_response(whole, scale, fit, trained_on))
 
 
 APPROACHES: dict[str, Approach] = {
@@ -189,10 +199,11 @@ APPROACHES: dict[str, Approach] = {
         adjective="fit-the-fit",
         measure_name="Fit-the-fit order",
         gives_pips=False,
-        suited_options=_fit_the_fit_options,
+        suited_options=_defaults,
         split_options=_fit_the_fit_in_split,
         run=_fit_the_fit,
-        predict=_refit_trees,
+        learn=_learn_trees,
+        most_splits=10,
     ),
 }
 STABILITY = Approach(

@@ -10,6 +10,7 @@ from pyrbridge.frequentist.evaluate import Evaluated, evaluate_on_splits, on_sha
 from pyrbridge.frequentist.evaluation_result import EvaluationResult
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.frequentist.procedures import (
+    MOST_RESELECTIONS,
     Procedure,
     SearchProcedure,
     SelectorProcedure,
@@ -76,7 +77,9 @@ def evaluate(
         _check_candidates(designs, largest, named)
     if replicates is None:
         fewer = resampling_methods(named) and isinstance(splits, str | None)
-        replicates = reselection_count(largest) if fewer else DEFAULT_REPLICATES
+        functions = [NAMED_FUNCTIONS[m] for m in named.values() if isinstance(m, str)]
+        most = min((function.most_splits for function in functions), default=MOST_RESELECTIONS)
+        replicates = reselection_count(largest, most=most) if fewer else DEFAULT_REPLICATES
     evaluated = Evaluated(
         designs,
         largest,

@@ -8,11 +8,12 @@ from typing import Any
 
 from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.bayesian.result import BayesianPipResult
+from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, listing
 from pyrbridge.frequentist.procedures import Candidates, Learnt
 from pyrbridge.frequentist.selectors import NAMED_METHODS, resolve_methods, selector_name
 from pyrbridge.running.seeds import Stream, derive_seed
-from pyrbridge.studies.approaches import APPROACHES, STABILITY, Approach, Verdict
+from pyrbridge.studies.approaches import APPROACHES, STABILITY, Approach
 
 NAMED_FUNCTIONS = {a.function.__name__: a for a in (*APPROACHES.values(), STABILITY)}
 
@@ -78,28 +79,29 @@ class Reselection:
     asked: Mapping[str, Any] = field(default_factory=dict)
     keep: tuple[str, ...] = ()
 
-    def verdict(self, candidates: Candidates, replicate: int, **options: Any) -> Verdict:
+    def task(self, candidates: Candidates, replicate: int) -> tuple[Design, dict[str, Any]]:
+        """The training rows, and the options with which the approach runs on them."""
         whole, approach = candidates.design, self.approach
         design = candidates.splits.training_design(whole, replicate)
         inner_rows = round(len(design.rows) * candidates.training_rows / len(whole.rows))
-        options = {
+        return design, {
             **approach.suited_options(design, inner_rows),
             **approach.split_options(candidates, self.asked),
             # So many runs call for the native engine, unless R was asked for.
             "engine": "r" if self.asked.keys() & _FOR_R_ALONE else candidates.engine,
-            **options,
             **self.asked,
             "seed": derive_seed(candidates.seed, Stream.RESELECTION, replicate),
             "n_jobs": 1,
             "progress": False,
         }
-        link = candidates.problem.family.link.name
-        return approach.verdict(design, link, list(self.keep), options)
 
     def learn(self, candidates: Candidates, replicate: int) -> list[Learnt]:
-        verdict, predict = self.verdict(candidates, replicate), self.approach.predict
+        design, options = self.task(candidates, replicate)
+        problem, keep = candidates.problem, list(self.keep)
+        if self.approach.learn:
+            return [self.approach.learn(design, problem, keep, options)]
         return [
-            Learnt(verdict.chosen, predict and predict(verdict, candidates.problem, self.asked))
+            Learnt(self.approach.verdict(design, problem.family.link.name, keep, options).chosen)
         ]
 
 
@@ -112,9 +114,8 @@ class ModelAverageProcedure:
 
     def learn(self, candidates: Candidates, replicate: int) -> list[Learnt]:
         selection = Reselection(self.names, APPROACHES["bayesian"], self.asked)
-        defaults = signature(bayesian_pip).parameters  # a GLM predicts from its listed models
-        verdict = selection.verdict(
-            candidates, replicate, top_models=defaults["top_models"].default
-        )
-        mean = verdict.result.predict(candidates.design).to_numpy()
-        return [Learnt(verdict.result.design.terms, mean)]
+        design, options = selection.task(candidates, replicate)
+        if "top_models" not in self.asked:
+            del options["top_models"]  # a GLM predicts from the models that it lists
+        result = bayesian_pip(design, link=candidates.problem.family.link.name, **options)
+        return [Learnt(design.terms, result.predict(candidates.design).to_numpy())]

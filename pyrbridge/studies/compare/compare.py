@@ -74,8 +74,8 @@ def compare(
         select: "each_split" chooses again on each split's training rows, so that no test error
             has seen its test rows. "all_rows" scores the sets that were chosen on all rows, which
             is optimistic.
-        scored_splits: How many of the splits give test errors. The default is 20, and fewer for
-            large data; under "all_rows" it is all of them.
+        scored_splits: How many of the splits give test errors. The default is 10, or 20 without
+            fit-the-fit, and fewer for large data. Under "all_rows" it is all of them.
         frequentist, bayesian, fit_the_fit: Further options for that function.
         engine: One engine for all. By default each function picks its own on all rows, and
             the native ones run inside the splits.
@@ -126,7 +126,8 @@ def compare(
         warn(f"{name} is left out of the comparison. {reason}", FitWarning)
 
     if limit is None:
-        limit = reselection_count(design, drawn) if select == "each_split" else len(drawn)
+        most = min(APPROACHES[name].most_splits for name in verdicts)
+        limit = reselection_count(design, drawn, most) if select == "each_split" else len(drawn)
     scored = drawn.resized(min(limit, len(drawn)), call.seed)
     problem = Problem(design, find_family(design.family, link))
     candidates = Candidates(problem, scored, call.seed, "native", None, nested)

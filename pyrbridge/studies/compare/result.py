@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pyrbridge.bayesian.engines.chains import MAX_R_HAT
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError, in_words
 from pyrbridge.families import find_family
@@ -87,6 +88,8 @@ class ComparisonResult(Result, tag="compare.result"):
         """The terms with firm evidence, the strongest first: a Bayesian PIP of at least 0.99, or of
         0.9 if another approach chose the term too. There are none where `doubts` are raised."""
         firm = is_firm(self._measures.loc[self._order], self.membership)
+        if "bayesian" in self.verdicts:  # a PIP on which the chains disagree shows nothing
+            firm &= self.results["bayesian"].r_hat[firm.index] <= MAX_R_HAT
         return [] if self.doubts() else [t for t in firm.index[firm] if t not in self.keep]
 
     def doubts(self) -> list[str]:
@@ -289,7 +292,7 @@ class ComparisonResult(Result, tag="compare.result"):
                 "Fit-the-fit's set is scored here by the same regression as the others, which "
                 "misses any curvature that the trees found."
             )
-        if len(result.path) < len(result.terms):
+        if result.evidence is None and len(result.path) < len(result.terms):
             caveats.append(
                 f"Its search stopped at {len(result.path)} of {len(result.terms)} variables. "
                 'fit_the_fit={"max_size": ...} takes it further.'

@@ -24,6 +24,6 @@ def run_method(method: Any, design: Design, engine: Engine, seed: int) -> Choice
     if isinstance(method, str):
         approach = NAMED_FUNCTIONS[method]
         options = approach.suited_options(design, round(_TRAINING_SHARE * len(design.rows)))
-        return read_answer(approach.function(design, **options | quiet), design)
+        return read_answer(approach.run(design, None, [], options | quiet).result, design)
     problem, rows = Problem(design, design.distribution), np.arange(len(design.rows))
     return apply_selector(method, problem, rows, seed, allow_probabilities=True)

@@ -28,8 +28,8 @@ def test_each_column_is_what_its_own_verb_gives(bodyfat, fat):
     np.testing.assert_allclose(table["bayesian"], bayesian[table.index], atol=1e-8)
     assert list(table["fit_the_fit"].sort_values().index) == bodyfat.results["fit_the_fit"].order
     assert table.index[0] == "abdomen"
-    assert bodyfat.engines == {"frequentist": "native", "bayesian": "r", "fit_the_fit": "r"}
-    assert {"BMS", "dbarts", "rpart"} <= bodyfat.provenance.versions.keys()
+    assert bodyfat.engines == {"frequentist": "native", "bayesian": "r", "fit_the_fit": "native"}
+    assert "BMS" in bodyfat.provenance.versions
 
 
 def test_overlap_and_rank_agreement_follow_their_definitions(bodyfat):
@@ -140,10 +140,10 @@ def test_test_rows_have_no_say_in_a_splits_choice(mixed, quick_bart):
 @pytest.mark.parametrize(
     ("formula", "family", "error", "fitter"),
     [
-        ("y ~ a * g + b", None, "test_mse", "dbarts"),
-        ("event ~ a + b + g", None, "test_log_loss", "dbarts"),
-        ("count ~ a + b + g + offset(log(t))", "poisson", "test_deviance", "dbarts on the rate"),
-        ("count ~ a + b + g", "poisson", "test_deviance", "dbarts on the square root of the count"),
+        ("y ~ a * g + b", None, "test_mse", "BART"),
+        ("event ~ a + b + g", None, "test_log_loss", "BART"),
+        ("count ~ a + b + g + offset(log(t))", "poisson", "test_deviance", "BART on the rate"),
+        ("count ~ a + b + g", "poisson", "test_deviance", "BART on the square root of the count"),
     ],
 )
 def test_every_approach_runs_on_factors_and_on_each_kind_of_response(
@@ -172,16 +172,32 @@ def test_wide_data_gets_a_forward_search(quick_bart):
     assert result.approaches.loc["frequentist", "method"] == "forward_ebic"
     assert set(result.table.index[:2]) == {"x1", "x6"}
     assert result.errors.loc["all terms", "splits"] == 0
-    assert "stopped at 30 of 80" in repr(result)
 
 
 def test_an_approach_that_cannot_do_the_job_is_named_and_left_out(mixed):
+    formula = "event ~ a + b + offset(c)"
     with pytest.warns(pr.FitWarning, match="fit_the_fit is left out"):
-        result = pr.compare(FORMULA, mixed, weights="t", replicates=10)
+        result = pr.compare(formula, mixed, replicates=3)
     assert list(result.results) == TWO
-    assert "weights" in result.left_out["fit_the_fit"]
-    with pytest.raises(pr.InputError, match="weights"):
-        pr.compare(FORMULA, mixed, weights="t", methods="fit_the_fit")
+    assert "offset" in result.left_out["fit_the_fit"]
+    with pytest.raises(pr.InputError, match="offset"):
+        pr.compare(formula, mixed, methods="fit_the_fit")
+
+
+def test_with_weights_and_a_factor_all_three_run_without_r(mixed, quick_bart, monkeypatch):
+    monkeypatch.setenv("PYRBRIDGE_R_PYTHON", "there-is-no-r")
+    result = pr.compare(FORMULA, mixed, weights="t", replicates=2, fit_the_fit=quick_bart, seed=1)
+    assert set(result.engines.values()) == {"native"} and "R" not in result.provenance.versions
+    assert (result.errors["splits"] == 2).all()
+
+
+def test_fit_the_fit_chooses_in_a_split_as_it_does_with_its_whole_path(mixed, quick_bart):
+    options = {"methods": "fit_the_fit", "replicates": 2, "seed": 1}
+    short, whole = (
+        pr.compare(FORMULA, mixed, fit_the_fit=quick_bart | extra, **options).scores
+        for extra in ({}, {"max_size": 4})
+    )
+    pd.testing.assert_frame_equal(short, whole)
 
 
 def test_an_engine_that_was_asked_for_is_never_swapped(mixed):
