@@ -1,0 +1,1 @@
+from .matching import assert_matches as assert_matches
