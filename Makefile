@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNEL_TESTS := tests/glm tests/frequentist/test_stepwise_parity.py tests/frequentist/test_evaluate.py \
 	tests/bayesian/engines tests/fitthefit/trees tests/awkward/test_predictors.py
 
-.PHONY: demo test test-slow test-bounds lint validate bench accuracy
+.PHONY: example demo test test-slow test-bounds lint validate bench accuracy
 
 demo: .venv/installed
 	$(BIN)/pyrbridge validate bodyfat
@@ -21,6 +21,10 @@ test-slow: .venv/installed-dev
 test-bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m tests.compile_kernels
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q $(KERNEL_TESTS)
+
+example: .venv/installed-dev
+	$(BIN)/pytest -q examples --r=record
+	PYRBRIDGE_R_PYTHON=there-is-no-r $(BIN)/pytest -q examples --r=replay
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .

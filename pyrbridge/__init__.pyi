@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import r as r
 from . import sklearn as sklearn
+from . import testing as testing
 from .bayesian.pip import bayesian_pip as bayesian_pip
 from .bayesian.result import BayesianPipResult as BayesianPipResult
 from .errors import DataWarning as DataWarning
