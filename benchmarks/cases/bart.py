@@ -1,4 +1,4 @@
-"""`pr.bart` against dbarts for the same sweeps, and against three samplers to the same test error."""
+"""`pr.bart` against dbarts for the same sweeps, and three samplers to the same test error."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec

@@ -1,7 +1,7 @@
 """One chain of 200 trees from each BART sampler, on one core.
 
-Each function takes the training rows, the test rows, a number of sweeps and a seed. It discards the
-first half of the sweeps, and returns its seconds and the posterior mean at the test rows.
+Each function takes the training rows, the test rows, a number of sweeps and a seed. It discards
+the first half of the sweeps, and returns its seconds and the posterior mean at the test rows.
 """
 
 import os
@@ -17,7 +17,9 @@ from pyrbridge.r.transport.bridge import run_script
 
 def ours(x, y, x_test, sweeps, seed):
     start = time.perf_counter()
-    fit = pr.bart(x, y, x_test, nskip=sweeps // 2, ndpost=sweeps // 2, nchain=1, seed=seed, n_jobs=1)
+    fit = pr.bart(
+        x, y, x_test, nskip=sweeps // 2, ndpost=sweeps // 2, nchain=1, seed=seed, n_jobs=1
+    )
     return time.perf_counter() - start, fit.test_mean
 
 

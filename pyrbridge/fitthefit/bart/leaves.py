@@ -1,12 +1,12 @@
-"""Taking a tree out of the fit before it moves, and putting it back with new leaf values."""
+"""A tree's leaves. A leaf's `value` is always what is now subtracted from its rows' residuals."""
 
 import math
 
 import numpy as np
 
 from pyrbridge.compiled import as_int, tiny_kernel
-from pyrbridge.fitthefit.bart.rows import add_and_sum, add_to_leaves
-from pyrbridge.fitthefit.bart.state import LEAF, MAX_NODES, Ensemble, Parameters
+from pyrbridge.fitthefit.bart.rows import add_to_leaves, sum_leaves
+from pyrbridge.fitthefit.bart.state import LEAF, MAX_NODES, Ensemble, Node, Parameters
 
 _NO_LABEL = 254
 
@@ -22,8 +22,8 @@ def _next_leaf(tree: np.ndarray, size: int, start: int) -> int:
 
 
 @tiny_kernel
-def take_out(ensemble: Ensemble, index: int) -> None:
-    """Add tree `index` to the residual, and give each of its leaves its total."""
+def total_leaves(ensemble: Ensemble, index: int) -> None:
+    """Give each leaf of tree `index` its total."""
     tree, size, labels = ensemble.nodes[index], ensemble.sizes[index], ensemble.labels[index]
     node = as_int(-1)
     while node < size - 1:
@@ -31,27 +31,42 @@ def take_out(ensemble: Ensemble, index: int) -> None:
         a = tree[node]
         node = _next_leaf(tree, size, node + 1)
         b = tree[node]
-        a.total, b.total = add_and_sum(
-            labels, ensemble.residual, ensemble.weights, a.label, a.value, b.label, b.value
-        )
+        in_a, in_b = sum_leaves(labels, ensemble.residual, ensemble.weights, a.label, b.label)
+        a.total, b.total = in_a + a.weight * a.value, in_b + b.weight * b.value
 
 
 @tiny_kernel
-def put_back(
+def lift_leaves(ensemble: Ensemble, index: int, first: int, last: int) -> None:
+    """Set to zero the values of the leaves among nodes `first` to `last - 1`."""
+    tree, node = ensemble.nodes[index], first - 1
+    while node < last - 1:
+        node = _next_leaf(tree, last, node + 1)
+        a = tree[node]
+        node = _next_leaf(tree, last, node + 1)
+        b = tree[node]
+        add_to_leaves(ensemble.labels[index], ensemble.residual, a.label, a.value, b.label, b.value)
+        a.value = b.value = 0.0
+
+
+@tiny_kernel
+def _redraw(leaf: Node, parameters: Parameters, rng: np.random.Generator) -> float:
+    """Draw the leaf's value from its normal posterior, and return how far it fell."""
+    shrunk, before = leaf.weight + parameters.variance / parameters.leaf_variance, leaf.value
+    leaf.value = (
+        leaf.total + rng.standard_normal() * math.sqrt(parameters.variance * shrunk)
+    ) / shrunk
+    return before - leaf.value
+
+
+@tiny_kernel
+def draw_leaves(
     ensemble: Ensemble, index: int, parameters: Parameters, rng: np.random.Generator
 ) -> None:
-    """Draw the leaf values of tree `index` from their normal posteriors, and subtract them."""
     tree, size, labels = ensemble.nodes[index], ensemble.sizes[index], ensemble.labels[index]
-    for node in range(size):
-        leaf = tree[node]
-        if leaf.column == LEAF:
-            shrunk = leaf.weight + parameters.variance / parameters.leaf_variance
-            noise = rng.standard_normal() * math.sqrt(parameters.variance / shrunk)
-            leaf.value = leaf.total / shrunk + noise
-    last = as_int(-1)
-    while last < size - 1:
-        last = _next_leaf(tree, size, last + 1)
-        a = tree[last]
-        last = _next_leaf(tree, size, last + 1)
-        b = tree[last]
-        add_to_leaves(labels, ensemble.residual, a.label, -a.value, b.label, -b.value)
+    node = as_int(-1)
+    while node < size - 1:
+        node = _next_leaf(tree, size, node + 1)
+        a, to_a = tree[node].label, _redraw(tree[node], parameters, rng)
+        node = _next_leaf(tree, size, node + 1)
+        b, to_b = tree[node].label, _redraw(tree[node], parameters, rng) if node < size else 0.0
+        add_to_leaves(labels, ensemble.residual, a, to_a, b, to_b)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pyrbridge.compiled import as_int, inlined, tiny_kernel, workspace_kernel
 from pyrbridge.fitthefit.bart.columns import CodedColumns
+from pyrbridge.fitthefit.bart.leaves import lift_leaves
 from pyrbridge.fitthefit.bart.rows import divide, rule_codes, sum_right
 from pyrbridge.fitthefit.bart.rules import open_cuts, propose_rule
 from pyrbridge.fitthefit.bart.split_terms import below, count_split, prior_over_proposal
@@ -19,12 +20,13 @@ from pyrbridge.fitthefit.bart.state import (
     MAX_NODES,
     PADDING,
     Ensemble,
+    Node,
     Parameters,
     SplitTerms,
     evidence,
 )
 
-INSERT, REMOVE, CHANGE, SHIFT = range(4)
+INSERT, REMOVE, CHANGE, SHIFT, NO_MOVE = range(5)
 _PROBABILITIES = (0.1, 0.1, 0.02, 0.2)  # the first two must be equal; otherwise there is no move
 
 
@@ -79,8 +81,8 @@ def _prior(
 
 
 @tiny_kernel
-def _log_evidence(leaf: np.ndarray, parameters: Parameters) -> float:
-    fit, spread = evidence(leaf.weight, leaf.total, parameters)  # type: ignore[attr-defined]
+def _log_evidence(leaf: Node, parameters: Parameters) -> float:
+    fit, spread = evidence(leaf.weight, leaf.total, parameters)
     return fit - math.log(spread) / 2
 
 
@@ -103,30 +105,37 @@ def _route(
         elif first <= position < last:
             own = node.label  # with the labels as codes, the whole leaf is right of `own - 1`
             node.rows, node.weight, node.total, _ = sum_right(
-                labels, ensemble.residual, ensemble.weights, own, own, labels, own - 1
+                labels, ensemble.residual, ensemble.weights, own, 0.0, own, 0.0, labels, own - 1
             )
+            node.value = 0.0
             if node.rows < parameters.min_leaf:
                 return -math.inf
             logarithm += _log_evidence(node, parameters)
     return logarithm
 
 
+@tiny_kernel
+def choose_move(size: int, rng: np.random.Generator) -> int:
+    """A tree of one split can only have another inserted."""
+    move, draw = as_int(0), rng.random()
+    while move < NO_MOVE and draw >= _PROBABILITIES[move]:
+        move, draw = move + 1, draw - _PROBABILITIES[move]
+    return move if size > 3 or (size == 3 and move == INSERT) else NO_MOVE
+
+
 @workspace_kernel
 def rearrange(
     ensemble: Ensemble,
     index: int,
+    move: int,
     columns: CodedColumns,
     terms: SplitTerms,
     parameters: Parameters,
     rng: np.random.Generator,
 ) -> None:
-    """Perhaps propose one move for tree `index`, whose leaves hold their totals."""
+    """Propose that move for tree `index`, whose leaves hold their totals."""
     tree, size, candidate = ensemble.nodes[index], ensemble.sizes[index], ensemble.nodes[-1]
-    move, draw, splits = 0, rng.random(), size // 2
-    while move <= SHIFT and draw >= _PROBABILITIES[move]:
-        move, draw = move + 1, draw - _PROBABILITIES[move]
-    if move > SHIFT or splits == 0:
-        return
+    splits = size // 2
     node, skip = -1, below(rng, splits)
     while skip >= 0:
         node += 1
@@ -170,6 +179,7 @@ def rearrange(
         gain = _prior(candidate, new_size, new_rule, by_depth, columns, terms, sparse)
         if gain > -math.inf:
             gain -= _prior(tree, size, old_rule, by_depth, columns, terms, sparse)
+            lift_leaves(ensemble, index, node, last)
             gain += _route(ensemble, new_size, node, columns, parameters)
             for position in range(node, last):
                 if tree[position].column == LEAF:

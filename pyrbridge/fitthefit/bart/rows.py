@@ -1,6 +1,7 @@
 """Passes over the rows. Each masks by leaf label, with no branch, so that it vectorises.
 
 `labels` is uint8 and `residual` float32, both [padded rows]. A pass serves two leaves at once.
+Beside floats, labels are compared as int32: to widen a mask of bytes costs more.
 """
 
 import numpy as np
@@ -16,42 +17,23 @@ _LOW_BITS = 0xFFFFFFFF
 def add_to_leaves(
     labels: np.ndarray, residual: np.ndarray, a: int, to_a: float, b: int, to_b: float
 ) -> None:
-    first, second, to_first, to_second = (
-        np.uint8(a),
-        np.uint8(b),
-        np.float32(to_a),
-        np.float32(to_b),
-    )
+    first, second = np.int32(a), np.int32(b)
+    to_first, to_second = np.float32(to_a), np.float32(to_b)
     for row in range(len(labels)):
-        label = labels[row]
+        label = np.int32(labels[row])
         residual[row] += to_first if label == first else to_second if label == second else _ZERO
 
 
 @workspace_kernel
-def add_and_sum(
-    labels: np.ndarray,
-    residual: np.ndarray,
-    weights: np.ndarray,
-    a: int,
-    to_a: float,
-    b: int,
-    to_b: float,
+def sum_leaves(
+    labels: np.ndarray, residual: np.ndarray, weights: np.ndarray, a: int, b: int
 ) -> tuple[float, float]:
-    """As `add_to_leaves`, and return each leaf's weighted sum of the new residuals."""
-    first, second, to_first, to_second = (
-        np.uint8(a),
-        np.uint8(b),
-        np.float32(to_a),
-        np.float32(to_b),
-    )
+    """The weighted sums of the residuals in leaves `a` and `b`."""
+    first, second = np.int32(a), np.int32(b)
     in_first = in_second = _ZERO
     weighted = len(weights) > 0
     for row in range(len(labels)):
-        label = labels[row]
-        value = residual[row] + (
-            to_first if label == first else to_second if label == second else _ZERO
-        )
-        residual[row] = value
+        label, value = np.int32(labels[row]), residual[row]
         if weighted:
             value *= weights[row]
         in_first += value if label == first else _ZERO
@@ -65,30 +47,35 @@ def sum_right(
     residual: np.ndarray,
     weights: np.ndarray,
     a: int,
+    to_a: float,
     b: int,
+    to_b: float,
     codes: np.ndarray,
     cut: int,
 ) -> tuple[float, float, float, float]:
-    """Of the rows in leaves `a` and `b` whose code exceeds `cut`: their number, weight and
-    weighted sum. Then the weight of the other rows there, or -1 if there are no weights."""
-    first, second, last_left = np.uint8(a), np.uint8(b), np.uint8(cut)
+    """Of the rows in leaves `a` and `b` whose code exceeds `cut`: their number, their weight, and
+    their weighted sum as it would be after `add_to_leaves`. Then the weight of the other rows in
+    those leaves, or -1 if there are no weights."""
+    first, second, last_left = np.int32(a), np.int32(b), np.int32(cut)
+    to_first, to_second = np.float32(to_a), np.float32(to_b)
     rows = weight = total = left_weight = _ZERO
     if len(weights) == 0:
         for row in range(len(labels)):
+            label = np.int32(labels[row])
             is_right = np.float32(
-                ((labels[row] == first) | (labels[row] == second)) & (codes[row] > last_left)
+                ((label == first) | (label == second)) & (np.int32(codes[row]) > last_left)
             )
             rows += is_right
-            total += is_right * residual[row]
+            total += is_right * (residual[row] + (to_first if label == first else to_second))
         return float(rows), float(rows), float(total), -1.0
     for row in range(len(labels)):
-        value, given = residual[row], weights[row]
-        inside = given if (labels[row] == first) | (labels[row] == second) else _ZERO
-        on_right = inside if codes[row] > last_left else _ZERO
+        label, given = np.int32(labels[row]), weights[row]
+        inside = given if (label == first) | (label == second) else _ZERO
+        on_right = inside if np.int32(codes[row]) > last_left else _ZERO
         rows += _ONE if on_right > _ZERO else _ZERO
         weight += on_right
         left_weight += inside - on_right
-        total += on_right * value
+        total += on_right * (residual[row] + (to_first if label == first else to_second))
     return float(rows), float(weight), float(total), float(left_weight)
 
 

@@ -24,7 +24,7 @@ def open_cuts(tree: np.ndarray, node: int, column: int, cuts: int) -> tuple[int,
     return low, high
 
 
-@workspace_kernel
+@tiny_kernel
 def other_column_is_open(
     tree: np.ndarray, node: int, columns: CodedColumns, terms: SplitTerms, but: int
 ) -> bool:
@@ -49,7 +49,7 @@ def _level_rule(levels: int, rng: np.random.Generator) -> int:
                 return rule
 
 
-@workspace_kernel
+@tiny_kernel
 def propose_rule(
     tree: np.ndarray,
     node: int,

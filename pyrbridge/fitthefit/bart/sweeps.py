@@ -7,8 +7,8 @@ import numpy as np
 from pyrbridge.arrays import Floats
 from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
 from pyrbridge.fitthefit.bart.columns import CodedColumns
-from pyrbridge.fitthefit.bart.leaves import put_back, take_out
-from pyrbridge.fitthefit.bart.rearrangement import rearrange
+from pyrbridge.fitthefit.bart.leaves import draw_leaves, total_leaves
+from pyrbridge.fitthefit.bart.rearrangement import NO_MOVE, choose_move, rearrange
 from pyrbridge.fitthefit.bart.split_terms import update_theta
 from pyrbridge.fitthefit.bart.state import (
     LEAF,
@@ -115,11 +115,13 @@ def run_sweeps(
         if probit:
             _update_latents(response, ensemble.residual, rng)
         for index in range(trees):
-            take_out(ensemble, index)
+            total_leaves(ensemble, index)
             if len(terms.columns) > 0:
                 move_at_twig(ensemble, index, columns, terms, parameters, rng)
-                rearrange(ensemble, index, columns, terms, parameters, rng)
-            put_back(ensemble, index, parameters, rng)
+                move = choose_move(ensemble.sizes[index], rng)
+                if move != NO_MOVE:
+                    rearrange(ensemble, index, move, columns, terms, parameters, rng)
+            draw_leaves(ensemble, index, parameters, rng)
         if not probit:
             squares = parameters.prior_squares + _squares(ensemble, columns.rows)
             parameters.variance = squares / chi_squared[sweep]

@@ -19,8 +19,9 @@ from pyrbridge.r.packages.bart.forest import BartForest
 from pyrbridge.r.packages.bart.options import Sampler, check_draws
 from pyrbridge.r.packages.bart.prediction import subtree_ends
 
-# dbarts's change move favours columns with few cut points, beyond what its prior says.
-GROW_AND_PRUNE = {"birth_death": 1.0, "swap": 0.0, "change": 0.0, "birth": 0.5}
+# dbarts's change move favours columns with few cut points, beyond what its prior says. It
+# does not allow the other moves to be left out altogether.
+GROW_AND_PRUNE = {"birth_death": 1 - 2e-9, "swap": 1e-9, "change": 1e-9, "birth": 0.5}
 _SMALLEST_LEAF = {1: "dbarts", 5: "BART"}  # each package has its own, which cannot be set
 
 

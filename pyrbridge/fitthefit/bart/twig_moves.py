@@ -9,9 +9,10 @@ import math
 
 import numpy as np
 
-from pyrbridge.compiled import as_int, tiny_kernel, workspace_kernel
+from pyrbridge.compiled import as_int, tiny_kernel
 from pyrbridge.fitthefit.bart.columns import CodedColumns
 from pyrbridge.fitthefit.bart.rows import (
+    add_to_leaves,
     divide,
     rule_codes,
     sum_right,
@@ -41,7 +42,7 @@ def _is_twig(tree: np.ndarray, node: int) -> bool:
     return tree[node].column != LEAF and tree[node + 1].column == tree[node + 2].column == LEAF
 
 
-@workspace_kernel
+@tiny_kernel
 def _twig_odds(
     tree: np.ndarray,
     node: int,
@@ -102,7 +103,7 @@ def _pruning_over_growing(size: int, twigs: int) -> float:
     return _PRUNING / twigs / (1.0 if size == 3 else _GROWING / (size // 2))
 
 
-@workspace_kernel
+@tiny_kernel
 def move_at_twig(
     ensemble: Ensemble,
     index: int,
@@ -126,10 +127,11 @@ def move_at_twig(
         if size == MAX_NODES or not other_column_is_open(tree, node, columns, terms, as_int(-1)):
             return
         a = b = tree[node].label
+        in_a = in_b = tree[node].value
         rows, weight, total = tree[node].rows, tree[node].weight, tree[node].total
     else:
         left, right = tree[node + 1], tree[node + 2]
-        a, b = left.label, right.label
+        a, b, in_a, in_b = left.label, right.label, left.value, right.value
         rows, weight = left.rows + right.rows, left.weight + right.weight
         total = left.total + right.total
 
@@ -161,7 +163,7 @@ def move_at_twig(
         else:
             codes, cut = rule_codes(columns, column, rule, ensemble.sides)
             right_rows, right_weight, right_total, left_weight = sum_right(
-                labels, ensemble.residual, ensemble.weights, a, b, codes, cut
+                labels, ensemble.residual, ensemble.weights, a, in_a, b, in_b, codes, cut
             )
             if left_weight < 0:
                 left_weight = weight - right_weight
@@ -174,7 +176,8 @@ def move_at_twig(
             fit, spread = fit + gain, spread * cost
 
     if rng.random() * math.sqrt(spread) < odds * math.exp(min(fit, 600.0)):
-        tree[node].column, tree[node].rule = column, rule
+        add_to_leaves(labels, ensemble.residual, a, in_a, b, in_b)
+        tree[node].column, tree[node].rule, tree[node].value = column, rule, 0.0
         if move == PRUNE:
             tree[node].rows, tree[node].weight, tree[node].total = rows, weight, total
             for later in range(node + 1, size - 2):
@@ -188,6 +191,7 @@ def move_at_twig(
                 ensemble.sizes[index] += 2
             left, right = tree[node + 1], tree[node + 2]
             left.column = right.column = LEAF
+            left.value = right.value = 0.0
             left.depth = right.depth = tree[node].depth + 1
             left.label, left.rows = a, rows - right_rows
             left.weight, left.total = left_weight, total - right_total

@@ -29,6 +29,10 @@ from pyrbridge.studies.crosscheck.script_export import PACKAGES, Script
 
 FALSE_ALARM = 0.0005  # for each quantity, shared among its items
 _LEAST_CHAINS = 4
+# The package BART grows a tree's second split less often than its prior says, so it misses the
+# exact posterior of tiny problems. These quantities show that, unless second splits are rare.
+_OF_TREE_SIZE = ("splits in a tree", "splits on a term", "posterior variance")
+_RARE = 0.01
 
 
 def _row_names(fit: BartResult) -> list[str]:
@@ -71,11 +75,18 @@ def check_bart(both: BothEngines[BartResult]) -> Findings:
         errors = stdtrit(2 * chains - 2, 1 - FALSE_ALARM / (2 * len(items)))
         allowed = errors * error + drifts.sum(axis=0)
         tables.append(side_by_side(quantity, items, means[0], means[1], allowed))
-    package = "dbarts" if both.r.prior.min_leaf == 1 else "BART"
+    prior = both.r.prior
+    package = "dbarts" if prior.min_leaf == 1 else "BART"
     remarks = [
         f"R's package {package} was given the same prior and cut points. Estimates may differ by "
         f"their Monte Carlo error over {chains} chains, and by as much as the chains still drift."
     ]
+    if package == "BART" and prior.base * 0.5**prior.power > _RARE:
+        tables = [table for table in tables if table["quantity"].iloc[0] not in _OF_TREE_SIZE]
+        remarks.append(
+            "That package's trees are smaller than the prior implies, so the counts of splits and "
+            "the posterior variance were not compared. They are with dbarts, or with power=20."
+        )
     return Findings(tables, first_wrong_figure(tables, r_converged=not both.r.caveats()), remarks)
 
 

@@ -4,8 +4,10 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
+import pyrbridge as pr
 from pyrbridge.fitthefit.bart.sampler import Prior, code_columns, sample_chain
 from tests.fitthefit.bart.enumeration import exact_posterior, predictors
 
@@ -14,19 +16,19 @@ _BATCHES = 40
 _PRIOR = Prior(ntree=1, power=0.7, base=0.8, fmean=0.3, sigmaf=1.2, sigest=1.5, sigdf=5)
 
 
-def _grid(*sizes, copies=1):
+def grid(*sizes, copies=1):
     return np.array(list(itertools.product(*map(range, sizes))) * copies)
 
 
 TINY = {
-    "one tree": {"x": _grid(4, 2)},
-    "two trees": {"x": _grid(3, 2), "prior": replace(_PRIOR, ntree=2)},
-    "weights": {"x": _grid(3, 3), "weights": np.linspace(0.3, 6, 9)},
-    "a factor": {"x": _grid(3, 2), "levels": [3, 0]},
-    "a term of two columns": {"x": _grid(2, 2, 2), "owner": [0, 0, 1]},
-    "least leaf": {"x": _grid(4, 3)[1:], "prior": replace(_PRIOR, min_leaf=2)},
-    "sparse": {"x": _grid(3, 3), "prior": replace(_PRIOR, sparse=True, theta=0.5)},
-    "sparse, theta drawn": {"x": _grid(3, 2), "prior": replace(_PRIOR, ntree=2, sparse=True)},
+    "one tree": {"x": grid(4, 2)},
+    "two trees": {"x": grid(3, 2), "prior": replace(_PRIOR, ntree=2)},
+    "weights": {"x": grid(3, 3), "weights": np.linspace(0.3, 6, 9)},
+    "a factor": {"x": grid(3, 2), "levels": [3, 0]},
+    "a term of two columns": {"x": grid(2, 2, 2), "owner": [0, 0, 1]},
+    "least leaf": {"x": grid(4, 3)[1:], "prior": replace(_PRIOR, min_leaf=2)},
+    "sparse": {"x": grid(3, 3), "prior": replace(_PRIOR, sparse=True, theta=0.5)},
+    "sparse, theta drawn": {"x": grid(3, 2), "prior": replace(_PRIOR, ntree=2, sparse=True)},
 }
 
 
@@ -131,3 +133,21 @@ def calibration(kind, data_sets=400, draws=19):
     moments = np.c_[uniform - 0.5, np.abs(2 * uniform - 1) - 0.5]
     worst = np.abs(moments.mean(axis=0)).max() * np.sqrt(12 * data_sets)
     return worst / stats.norm.isf(FALSE_ALARM / 2 / moments.shape[1])
+
+
+def noisy_table(rows=80, seed=0):
+    """Noisy enough that chains mix well, so that a comparison of samplers is sharp."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {"a": rng.random(rows), "b": rng.random(rows), "flag": rng.random(rows) < 0.5}
+    )
+    table["g"] = rng.choice(list("pqr"), rows)
+    table["o"], table["w"] = rng.normal(size=rows) / 2, rng.uniform(0.5, 3, rows)
+    f = 2 * table["a"] + (table["g"] == "q") - 1.3
+    table["y"], table["event"] = f + rng.normal(size=rows), f + rng.normal(size=rows) > 0
+    table["wins"] = rng.binomial(3, special.ndtr(f))
+    return table.assign(losses=3 - table["wins"])
+
+
+def against_r(formula="y ~ a + b + flag + g", **options):
+    return pr.crosscheck(pr.bart, formula, noisy_table(), ntree=20, nskip=200, seed=1, **options)
