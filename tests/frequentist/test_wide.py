@@ -16,7 +16,8 @@ def test_signals_are_core_and_noise_is_not(methods):
         return pr.frequentist_pip(*wide(seed, effect), methods=methods, replicates=30, seed=1).core
 
     assert sum(bool(core(seed, 0)) for seed in range(15)) <= 2
-    assert set(core(0, 1)) == {"x1", "x2", "x3"}
+    # The extended BIC admits noise in about one such data set in twenty.
+    assert sum(set(core(seed, 1)) == {"x1", "x2", "x3"} for seed in range(10)) >= 8
 
 
 @pytest.mark.parametrize("binary", [False, True])
