@@ -68,7 +68,10 @@ class _Lasso:
         lengths = np.linalg.norm(table, axis=0)
         table /= np.where(lengths > 1e-9 * before, lengths, np.inf)
         columns = int(np.sort(np.bincount(self.assign))[::-1][: self.q].sum())
-        path, chosen = active_sets(np.asfortranarray(table[:, :-1]), table[:, -1]), np.empty(0)
+        path, chosen = (
+            active_sets(np.asfortranarray(table[:, :-1]), table[:, -1]),
+            np.empty(0, np.int64),
+        )
         for active in islice(path, 8 * columns + 4):
             terms = np.bincount(self.assign[active], minlength=len(self.keep)) > 0
             if ((terms | self.contains[terms].any(axis=0)) & ~self.keep).sum() > self.q:
