@@ -124,7 +124,7 @@ def test_forward_and_bayesian_searches_run_on_more_columns_than_rows(verb, wide)
 @pytest.mark.verbs("stepwise", "frequentist_pip", "evaluate")
 def test_what_needs_the_full_model_refuses_more_columns_than_rows(verb, wide):
     with pytest.raises(pr.InputError, match="rows"):
-        verb(*wide)
+        verb(*wide, **({"methods": "full"} if verb.name == "frequentist_pip" else {}))
 
 
 def test_one_predictor_is_an_ordinary_result(verb, frame):
