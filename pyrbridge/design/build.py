@@ -27,7 +27,7 @@ from pyrbridge.design.formula.values import Value
 from pyrbridge.design.imputer import MAX_IMPUTATIONS, check_imputable
 from pyrbridge.design.incomplete import IncompleteFrame
 from pyrbridge.design.labels import distinct_labels
-from pyrbridge.design.missing_notes import dropped_note
+from pyrbridge.design.missing_notes import dropped_note, unchosen_notes
 from pyrbridge.design.recipe import Recipe
 from pyrbridge.design.response import learn_response, read_y
 from pyrbridge.design.structure import TermStructure
@@ -98,7 +98,7 @@ def warn_of_unchosen(given: Any, design: Design, chosen: Iterable[str]) -> None:
     """Warn if most dropped rows were lost to unchosen terms, unless a Design was `given`: the
     function that made it then speaks for all that use it."""
     if not isinstance(given, Design):
-        for note in design.unchosen_notes(chosen):
+        for note in unchosen_notes(design, chosen):
             warn(note, DataWarning)
 
 

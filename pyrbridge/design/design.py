@@ -77,19 +77,26 @@ class Design(CodedRows, tag="design"):
         return self.incomplete.imputations if self.incomplete else 0
 
     @property
+    def imputation_options(self) -> dict[str, int]:
+        """What a call records of them."""
+        return {"impute": self.imputations} if self.imputations else {}
+
+    @property
     def rows_dropped(self) -> int:
         return self.data.rows_dropped
 
     def _response_arrays(self) -> list[Floats | None]:
         return [self.y, self.weights, self.trials]
 
-    def notes(self) -> list[str]:
-        """What was done to the data, a sentence each."""
+    def notes(self, chosen: Iterable[str] | None = None) -> list[str]:
+        """What was done to the data, a sentence each. `chosen` are the terms that were selected."""
         notes = []
         if self.event is not None:
             notes.append(f"The event is {self.response} = {self.event}.")
         if self.missing:
             notes.append(dropped_note(self))
+        if chosen is not None:
+            notes += unchosen_notes(self, chosen)
         notes += imputed_notes(self)
         if self.data.weightless:
             notes.append(f"Rows dropped for zero weight or no trials: {self.data.weightless:,}.")
@@ -102,10 +109,6 @@ class Design(CodedRows, tag="design"):
                     f"measure it from its mean, {variable.shift:.15g}."
                 )
         return notes
-
-    def unchosen_notes(self, chosen: Iterable[str]) -> list[str]:
-        """A sentence if most of the dropped rows were lost to terms that are not `chosen`."""
-        return unchosen_notes(self, chosen)
 
     def aliased_note(self) -> str:
         named = [f"{term!r} ({reason})" for term, reason in self.aliased.items()]

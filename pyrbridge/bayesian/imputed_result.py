@@ -1,0 +1,116 @@
+"""What `bayesian_pip` returns when it has imputed missing predictors."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pyrbridge.bayesian.quantiles import mixture_quantiles
+from pyrbridge.bayesian.result import BayesianPipResult, Interval
+from pyrbridge.design.coded_rows import CodedRows
+from pyrbridge.design.completed import imputed_new_rows
+from pyrbridge.errors import InputError
+from pyrbridge.results import Table
+from pyrbridge.running.seeds import Stream, derive_seed, resolve_seed
+
+_NORMAL_DOF = 1e9
+
+_IMPUTATIONS_CAPTION = (
+    "Each imputation's own PIPs, and the Monte Carlo error of their mean. Where they differ much, "
+    "the missing values matter, and more imputations are needed."
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ImputedBayesianResult(BayesianPipResult, tag="bayesian.imputed_pip"):
+    """The posteriors in `by_imputation`, mixed equally. `se` includes the spread among them."""
+
+    by_imputation: tuple[BayesianPipResult, ...]
+
+    @classmethod
+    def like(cls, part: BayesianPipResult, **own: Any) -> ImputedBayesianResult:
+        """With the settings of one imputation's result."""
+        return cls(**{field.name: getattr(part, field.name) for field in fields(part)} | own)
+
+    @property
+    def pip_by_imputation(self) -> pd.DataFrame:
+        """Terms by imputations, which count from 1."""
+        pips = {number: part.pip for number, part in enumerate(self.by_imputation, 1)}
+        return pd.DataFrame(pips).rename_axis(columns="imputation")
+
+    def density(self, column: str, points: int = 300) -> pd.Series:
+        """The posterior density of a coefficient, given that its term is in the model."""
+        curves, weights = [], []
+        for part in self.by_imputation:
+            with suppress(InputError):  # this imputation's best models may lack the term
+                curves.append(part.density(column, points))
+                weights.append(part.coefficients.loc[curves[-1].index.name, "pip"])
+        if not curves:
+            return self.by_imputation[0].density(column, points)  # raises the reason
+        grid = np.linspace(
+            min(c.index[0] for c in curves), max(c.index[-1] for c in curves), points
+        )
+        heights = [np.interp(grid, curve.index, curve, left=0, right=0) for curve in curves]
+        index = pd.Index(grid, name=curves[0].index.name)
+        return pd.Series(np.average(heights, axis=0, weights=weights), index, name="density")
+
+    def predict(
+        self, data: Any = None, *, interval: Interval | None = None, level: float = 0.95
+    ) -> Any:
+        """As without imputation, but `data` may lack predictors, which are then imputed too."""
+        rows = [data] * len(self.by_imputation)
+        if data is not None and not isinstance(data, CodedRows):
+            seed = derive_seed(resolve_seed(self.provenance.seed), Stream.IMPUTATION)
+            rows = imputed_new_rows(self.design, data, seed)
+        found = [
+            part.predict(own, interval=interval, level=level)
+            for part, own in zip(self.by_imputation, rows, strict=True)
+        ]
+        pooled = sum(found) / len(found)
+        if interval is not None:
+            lower, upper = (np.stack([f[end] for f in found], axis=1) for end in ("lower", "upper"))
+            pooled[["lower", "upper"]] = _pooled_interval(lower, upper, level)
+        return pooled.set_axis(data.index) if isinstance(data, pd.DataFrame) else pooled
+
+    def headline(self) -> str:
+        count = len(self.by_imputation)
+        each = f" in each of {count} imputations" if count > 1 else " in one imputation"
+        return replace(self.by_imputation[0], draws=self.draws // count).headline() + each
+
+    def captioned_tables(self) -> list[Table]:
+        main, *others = super().captioned_tables()
+        if "se" not in main.frame:
+            main.frame.insert(1, "se", self.se)
+        spread = self.pip_by_imputation.rename(columns=str).iloc[:, :10].assign(se=self.se)
+        own = Table(
+            "imputations", "PIPs by imputation", spread.loc[main.frame.index], _IMPUTATIONS_CAPTION
+        )
+        return [main, *others, own]
+
+    def fit_caveats(self) -> list[str]:
+        """Those of the imputation that has most, as the others' differ only in their numbers."""
+        return max((part.fit_caveats() for part in self.by_imputation), key=len)
+
+    def caveats(self) -> list[str]:
+        unsettled = self.pip.index[(self.pip - 0.5).abs() < 2 * self.se]
+        if not len(unsettled):
+            return super().caveats()
+        return [
+            *super().caveats(),
+            f"With other imputations, {', '.join(unsettled)} could fall on the other side of 0.5. "
+            f"Raise impute, to {4 * len(self.by_imputation)} say.",
+        ]
+
+
+def _pooled_interval(lower: np.ndarray, upper: np.ndarray, level: float) -> np.ndarray:
+    """[rows, 2] from the ends [rows, imputations]: the interval of an equal mixture of the normal
+    distributions that have those intervals."""
+    tail, count = (1 - level) / 2, lower.shape[1]
+    scales = np.maximum((upper - lower) / (-2 * special.ndtri(tail)), np.finfo(float).tiny)
+    weights = np.full(count, 1 / count)
+    return mixture_quantiles(weights, (lower + upper) / 2, scales, _NORMAL_DOF, [tail, 1 - tail])
