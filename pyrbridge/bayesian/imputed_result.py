@@ -71,7 +71,7 @@ class ImputedBayesianResult(BayesianPipResult, tag="bayesian.imputed_pip"):
             part.predict(own, interval=interval, level=level)
             for part, own in zip(self.by_imputation, rows, strict=True)
         ]
-        pooled = sum(found) / len(found)
+        pooled = sum(found[1:], found[0]) / len(found)
         if interval is not None:
             lower, upper = (np.stack([f[end] for f in found], axis=1) for end in ("lower", "upper"))
             pooled[["lower", "upper"]] = _pooled_interval(lower, upper, level)

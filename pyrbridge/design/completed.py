@@ -50,8 +50,8 @@ def completed_designs(design: Design, seed: int) -> Iterator[Design]:
 def with_incomplete(design: Design, frame: IncompleteFrame) -> Design:
     """The design, marked as standing for `frame`, unless only removed terms had gaps.
 
-    Its values become one fixed imputation. They serve checks of the full model, such as that for
-    overdispersion, and no PIP or test error.
+    Its values become one fixed imputation. They serve plots of the data and checks on all rows,
+    such as that for overdispersion, and no PIP or test error.
     """
     frame = frame.only(design.recipe.formula_terms.variables)
     if not frame.blocks:

@@ -44,7 +44,8 @@ def imputed_notes(design: CodedRows) -> list[str]:
     counts, structure = frame.counts(), design.recipe.formula_terms
     notes = [
         f"Kept {frame.gaps.any(axis=1).sum():,} incomplete rows by imputing {_by_column(counts)}, "
-        f"with impute={frame.imputations}. This assumes that the values are missing at random."
+        f"with impute={frame.imputations}. This assumes that the values are missing at random. "
+        "Plots of the data include one set of imputed values."
     ]
     crossed = [structure.variables[v].name for v in structure.interacting]
     if weakened := [name for name in crossed if name in counts]:

@@ -64,7 +64,7 @@ def _pooled(tallies: Sequence[Tally]) -> Tally:
         significant=majority(stacked("significant")),
         separating=majority(stacked("separating")),
         sign=(np.sign(stacked("sign").sum(axis=0)) * selected).astype(np.int8),
-        converged=stacked("converged").all(axis=0),
+        converged=np.asarray(stacked("converged").all(axis=0)),
         residual_df=stacked("residual_df").min(axis=0),
         steps=stacked("steps").max(axis=0),
         failures={where: reason for tally in tallies for where, reason in tally.failures.items()},
