@@ -86,7 +86,7 @@ def _pooled_errors(pips: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """The spread of the PIPs [imputations, terms] includes their sampling `errors`, but from a few
     imputations it can come out below them."""
     between = pips.var(axis=0, ddof=1) if len(pips) > 1 else 0.0
-    return np.asarray(np.sqrt(np.maximum(between, (errors**2).mean(axis=0)) / len(pips)))
+    return np.asarray(np.sqrt(np.maximum(between, (errors**2).mean(axis=0)) / len(pips)).round(8))
 
 
 def _mixed(parts: Sequence[BayesianPipResult], top_count: int) -> PosteriorTally:

@@ -14,7 +14,7 @@ from pyrbridge.bayesian.quantiles import mixture_quantiles
 from pyrbridge.bayesian.result import BayesianPipResult, Interval
 from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.completed import imputed_new_rows
-from pyrbridge.errors import InputError
+from pyrbridge.errors import InputError, listing
 from pyrbridge.results import Table
 from pyrbridge.running.seeds import Stream, derive_seed, resolve_seed
 
@@ -97,14 +97,18 @@ class ImputedBayesianResult(BayesianPipResult, tag="bayesian.imputed_pip"):
         return max((part.fit_caveats() for part in self.by_imputation), key=len)
 
     def caveats(self) -> list[str]:
-        unsettled = self.pip.index[(self.pip - 0.5).abs() < 2 * self.se]
-        if not len(unsettled):
-            return super().caveats()
-        return [
-            *super().caveats(),
-            f"With other imputations, {', '.join(unsettled)} could fall on the other side of 0.5. "
-            f"Raise impute, to {4 * len(self.by_imputation)} say.",
-        ]
+        caveats = super().caveats()
+        if len({part.g_prior.kind for part in self.by_imputation}) > 1:
+            caveats.append(
+                "Only some imputations have separation, so their default priors differ. The "
+                "priors that are described here are the first imputation's."
+            )
+        if unsettled := list(self.pip.index[(self.pip - 0.5).abs() < 2 * self.se]):
+            caveats.append(
+                f"With other imputations, {listing(unsettled)} could fall on the other side of "
+                f"0.5. Raise impute, to {4 * len(self.by_imputation)} say."
+            )
+        return caveats
 
 
 def _pooled_interval(lower: np.ndarray, upper: np.ndarray, level: float) -> np.ndarray:
