@@ -74,6 +74,7 @@ class FrequentistSelector(_ColumnSelector):
         alpha: float | None = 0.05,
         family: str | None = None,
         link: str | None = None,
+        impute: int | None = None,
         engine: str | None = None,
         options: Mapping[str, Any] | None = None,
         random_state: Any = None,
@@ -85,6 +86,7 @@ class FrequentistSelector(_ColumnSelector):
         self.alpha = alpha
         self.family = family
         self.link = link
+        self.impute = impute
         self.engine = engine
         self.options = options
         self.random_state = random_state
@@ -96,6 +98,7 @@ class FrequentistSelector(_ColumnSelector):
             "replicates": self.replicates,
             "alpha": self.alpha,
             "link": self.link,
+            "impute": self.impute,
         }
         own.update(options, methods=[self.method])
         self.result_ = pr.frequentist_pip(X, y, **own)
@@ -118,6 +121,7 @@ class BayesianSelector(_ColumnSelector):
         g: str | float = "UIP",
         model_prior: str = "random",
         prior_size: float | None = None,
+        impute: int | None = None,
         family: str | None = None,
         engine: str | None = None,
         options: Mapping[str, Any] | None = None,
@@ -128,6 +132,7 @@ class BayesianSelector(_ColumnSelector):
         self.g = g
         self.model_prior = model_prior
         self.prior_size = prior_size
+        self.impute = impute
         self.family = family
         self.engine = engine
         self.options = options
@@ -140,6 +145,7 @@ class BayesianSelector(_ColumnSelector):
             "g": self.g,
             "model_prior": self.model_prior,
             "prior_size": self.prior_size,
+            "impute": self.impute,
         }
         own.update(options, factors="term")
         self.result_ = pr.bayesian_pip(X, y, **own)

@@ -10,12 +10,13 @@ from pyrbridge.bayesian.engines.choice import choose_engine
 from pyrbridge.bayesian.engines.engine import RECORDS_PER_SEGMENT, PosteriorEngine
 from pyrbridge.bayesian.engines.through_bms import SECONDS_PER_MODEL, BmsEngine, bms_draws
 from pyrbridge.bayesian.g_prior import GPrior, read_g
+from pyrbridge.bayesian.imputed import pool_imputations
 from pyrbridge.bayesian.model_space import ModelPriorName, needs_sparse_prior, read_model_space
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.result import BayesianPipResult
 from pyrbridge.bayesian.settings import SamplerName, SamplingSettings, SearchName
 from pyrbridge.bayesian.tally import PosteriorTally, merge_tallies, unpack
-from pyrbridge.design.build import Factors, build_design
+from pyrbridge.design.build import Factors, build_design, warn_of_unchosen
 from pyrbridge.errors import FitError, FitWarning, InputError, LimitError, listing, warn
 from pyrbridge.families import FAMILIES, Family, find_family
 from pyrbridge.options import Engine, FamilyName, check_choice, check_count, check_number
@@ -41,6 +42,7 @@ def bayesian_pip(
     family: FamilyName | None = None,
     link: str | None = None,
     weights: Any = None,
+    impute: int | None = None,
     factors: Factors = "term",
     marginality: bool = True,
     g: str | float = "UIP",
@@ -63,6 +65,7 @@ def bayesian_pip(
     `formula, data` may also be `X, y`.
 
     family, link: gaussian, binomial or poisson; inferred from the response if not given.
+    impute: keep rows with missing predictors, and average over this many imputations of them.
     factors: "term" moves a factor whole; "columns" gives each dummy its own PIP.
     marginality: whether an interaction may only be in models that have its lower-order terms.
     g: "UIP", "BRIC", "RIC", "HQ", "EBL", "hyper", "hyper=BRIC", "hyper=3" or a number.
@@ -92,12 +95,31 @@ def bayesian_pip(
         )
     if not isinstance(marginality, bool | np.bool_):
         raise InputError(f"marginality={marginality!r} must be True or False.")
-    design = build_design(formula, data, family=family, weights=weights, factors=factors)
+    design = build_design(
+        formula, data, family=family, weights=weights, factors=factors, impute=impute
+    )
     check_family(design.distribution, design.response)
     distribution = find_family(design.distribution.name, link)
     settings = SamplingSettings(draws, target_se, sampler)
     space = read_model_space(design, model_prior, prior_size, keep, marginality)
     prior = read_g(g, len(design.rows), len(design.columns), distribution.is_linear)
+    if design.imputations:
+        asked: dict[str, Any] = {"link": link, "factors": factors, "search": search}
+        asked |= {"g": g, "model_prior": model_prior, "prior_size": prior_size}
+        asked |= {"marginality": marginality}
+        asked |= {"keep": [design.terms[term] for term in np.flatnonzero(space.kept)]}
+        asked |= {**vars(settings), "top_models": top_models, "engine": engine}
+        pooled = pool_imputations(
+            bayesian_pip,
+            design,
+            asked,
+            seed=seed,
+            n_jobs=n_jobs,
+            progress=progress,
+            checkpoint=checkpoint,
+        )
+        warn_of_unchosen(formula, design, pooled.chosen_terms())
+        return pooled
     regression = Regression(design, space)
     with one_blas_thread:  # the cross-products made here must not depend on the thread count
         if not distribution.is_linear:
@@ -171,6 +193,7 @@ def bayesian_pip(
     )
     for caveat in result.fit_caveats():
         warn(caveat, FitWarning)
+    warn_of_unchosen(formula, design, result.chosen_terms())
     return result
 
 

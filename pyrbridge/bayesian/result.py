@@ -330,4 +330,4 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
                 f"The largest Monte Carlo error is {self.errors.max():.4f}, "
                 f"and the largest R-hat is {self.r_hats.max():.3f}."
             )
-        return notes + self.caveats() + self.design.notes()
+        return notes + self.caveats() + self.design.notes(self.chosen_terms())

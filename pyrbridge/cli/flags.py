@@ -87,6 +87,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "family": _text("NAME", "gaussian, binomial, poisson or gamma; by default from the response"),
     "link": _text("NAME", "such as logit, probit, cauchit, cloglog or log"),
     "weights": _text("COLUMN", "prior weights"),
+    "impute": _count("keep rows with missing predictors, by this many imputations"),
     "keep": _several("TERM", "terms that are in every model"),
     "factors": _text("HOW", "term (a factor moves whole) or columns (each dummy apart)"),
     # Stepwise search and replicates

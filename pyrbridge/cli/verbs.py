@@ -53,12 +53,12 @@ COMMANDS = {
     "frequentist": Command(
         "pyrbridge.frequentist.pip:frequentist_pip",
         "how often each term is selected and significant over many splits",
-        (*_MODEL, "methods", *_SPLITS, "alpha", "test", "control", *_RUNNING),
+        (*_MODEL, "impute", "methods", *_SPLITS, "alpha", "test", "control", *_RUNNING),
     ),
     "bayes": Command(
         "pyrbridge.bayesian.pip:bayesian_pip",
         "posterior inclusion probabilities by model averaging",
-        (*_MODEL, *_PRIORS, *_SAMPLING, *_RUNNING),
+        (*_MODEL, "impute", *_PRIORS, *_SAMPLING, *_RUNNING),
     ),
     "fit-the-fit": Command(
         "pyrbridge.fitthefit.fit_the_fit:fit_the_fit",
@@ -74,7 +74,17 @@ COMMANDS = {
     "compare": Command(
         "pyrbridge.studies.compare.compare:compare",
         "all three methods on the same rows, with test errors",
-        (*_MODEL, "factors", "methods", *_SPLITS, "select", "scored_splits", *_PARTS, *_RUNNING),
+        (
+            *_MODEL,
+            "impute",
+            "factors",
+            "methods",
+            *_SPLITS,
+            "select",
+            "scored_splits",
+            *_PARTS,
+            *_RUNNING,
+        ),
         crosschecked=False,
     ),
 }

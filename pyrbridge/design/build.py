@@ -76,7 +76,9 @@ def build_design(
         impute = _check_imputations(impute)
     if isinstance(formula, Design):
         if formula.imputations and impute == "unsupported":
-            raise InputError("It needs complete predictors, and cannot use imputed ones.")
+            raise InputError(
+                "This method cannot impute missing predictors. To use it, leave impute out."
+            )
         if data is not None or weights is not None or family not in (None, formula.family):
             raise InputError("A Design already holds its data, weights and family. Pass it alone.")
         design, known_aliased = _with_own_coding(formula, split), formula.aliased

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from pyrbridge.design.completed import imputed_together
 from pyrbridge.design.design import Design
 from pyrbridge.errors import InputError
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import check_failures
 from pyrbridge.frequentist.engines.choice import engine_name
 from pyrbridge.frequentist.evaluation_result import EvaluationResult, Scored
+from pyrbridge.frequentist.imputed_scoring import with_imputation
 from pyrbridge.frequentist.procedures import Candidates, Procedure, SearchProcedure
 from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan
 from pyrbridge.frequentist.scoring_loop import Regression, Scoring, check_size, has_room
@@ -71,6 +73,7 @@ def evaluate_on_splits(
     plan = ResamplingPlan(largest, table, splits, replicates, train_size, groups)
     options: dict[str, Any] = {"models": {k: d.formula for k, d in evaluated.models.items()}}
     options |= {"family": largest.family, "links": [f.link.name for f in families]}
+    options |= largest.imputation_options
     resampling = plan.start(
         "evaluate",
         {**options, **evaluated.described, "control": control},
@@ -112,7 +115,7 @@ def evaluate_on_splits(
             provenance=call.provenance(fitter.versions()),
         )
 
-    result = scoring.run(resampling.executor, assemble)
+    result = with_imputation(scoring, call.seed, control).run(resampling.executor, assemble)
     for place, (name, _) in enumerate(labels):
         check_failures(name, [r for r in result.scored.failures[:, place] if r], len(drawn))
     return result
@@ -153,4 +156,4 @@ def on_shared_rows(designs: dict[str, Design]) -> dict[str, Design]:
                 f"The models {one!r} and {name!r} have the responses {first.response!r} and "
                 f"{design.response!r}, so their scores cannot be compared. Evaluate them apart."
             )
-    return shared
+    return imputed_together(shared)

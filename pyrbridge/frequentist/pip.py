@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pyrbridge.design.build import build_design
+from pyrbridge.design.build import build_design, warn_of_unchosen
 from pyrbridge.frequentist.pip_result import FrequentistResult, tally_replicates
 from pyrbridge.frequentist.plans import Terms
 from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, ResamplingPlan, predictor_table
@@ -33,6 +33,7 @@ def frequentist_pip(
     test: Test = "auto",
     keep: Terms | None = None,
     weights: Any = None,
+    impute: int | None = None,
     engine: Engine | None = None,
     control: Mapping[str, Any] | None = None,
     seed: int | None = None,
@@ -63,6 +64,8 @@ def frequentist_pip(
             that separates the response.
         keep: Terms that every model holds. They count only where significant.
         weights: A column name or values: R's prior weights.
+        impute: Keep rows with missing predictors, by imputing them this many times inside each
+            training split. A term then counts in a split if it does in most of its imputations.
         engine: "native" (the default) or "r".
         control: `epsilon` and `maxit` for R's `glm`.
         seed: Drawn and recorded if None.
@@ -70,14 +73,16 @@ def frequentist_pip(
         progress: Whether to show a bar. By default a terminal or notebook gets one.
         checkpoint: A file in which finished work is kept, so that the same call resumes.
     """
-    design = build_design(formula, data, family=family, weights=weights, groups=groups)
+    design = build_design(
+        formula, data, family=family, weights=weights, groups=groups, impute=impute
+    )
     chosen = resolve_methods(DEFAULT_METHODS if methods is None else methods)
     rules = make_rules(design, link, keep, engine, control, alpha, test)
     table = predictor_table(formula, data)
     plan = ResamplingPlan(design, table, splits, replicates, train_size, groups)
     resampling = plan.start(
         "frequentist_pip",
-        {"family": design.family, "methods": chosen, **vars(rules)},
+        {"family": design.family, "methods": chosen, **vars(rules), **design.imputation_options},
         engine=rules.engine,
         seed=seed,
         n_jobs=n_jobs,
@@ -89,4 +94,6 @@ def frequentist_pip(
         options = call.options | {"methods": describe(chosen)}
         resampling = replace(resampling, call=replace(call, options=options))
     warn_if_overdispersed(design, link)
-    return tally_replicates(resampling, design, chosen, rules)
+    result = tally_replicates(resampling, design, chosen, rules)
+    warn_of_unchosen(formula, design, result.chosen_by_any())
+    return result

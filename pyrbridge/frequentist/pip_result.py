@@ -137,6 +137,10 @@ class FrequentistResult(Result, tag="frequentist.pip"):
     def chosen_terms(self) -> list[str]:
         return self.median_model()
 
+    def chosen_by_any(self) -> list[str]:
+        """The terms that are kept, core or borderline."""
+        return list(dict.fromkeys([*self.rules.keep, *self.core, *self.borderline]))
+
     def inclusion_probabilities(self) -> pd.Series:
         return self.pip[self.method_name()]
 
@@ -337,7 +341,7 @@ class FrequentistResult(Result, tag="frequentist.pip"):
             "A term counts when it is selected" + (f" and has p < {alpha:g}." if alpha else "."),
             f"Monte Carlo errors are at most {self.se.to_numpy().max(initial=0):.3f}.",
         ]
-        return notes + self.caveats() + self.design.notes()
+        return notes + self.caveats() + self.design.notes(self.chosen_by_any())
 
     def caveats(self) -> list[str]:
         notes, totals = overdispersion_caveats(self.design, self.rules.link), self.diagnostics.sum()

@@ -1,7 +1,7 @@
 """The replicate loop: on each split run each method, and tally its final model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from pyrbridge.frequentist.engines.engine import (
 )
 from pyrbridge.frequentist.engines.linear_loop import tally_linear
 from pyrbridge.frequentist.engines.native import NativeEngine
+from pyrbridge.frequentist.imputed_splits import MOST_IN_BATCH, tally_imputed
 from pyrbridge.frequentist.plans import Plan, Search, fit_only, make_plan, term_mask
 from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import FATAL_ERRORS, apply_selector
@@ -81,14 +82,33 @@ def run_loop(
     before, engine = [earlier] if earlier else [], loop.rules.engine
     searches = sum(plan.max_steps > 0 for plan in loop.plans)
     size = batch_size(loop.engine.problem, engine, len(loop.plans), searches)
+    imputing = loop.engine.problem.design.imputations > 0
+    size = min(size, MOST_IN_BATCH) if imputing else size
     return run_batches(
         executor,
-        _tally_batch,
+        _tally_imputed_batch if imputing else _tally_batch,
         loop,
         range(len(earlier.steps) if earlier else 0, len(loop.splits)),
         lambda parts: assemble(Tally.join(before + parts)),
         size=min(size, _MOST_SELECTOR_CALLS) if loop.selectors else size,
         engine=engine,
+    )
+
+
+def _tally_imputed_batch(loop: Loop, replicates: range) -> Tally:
+    problem, rules = loop.engine.problem, loop.rules
+    design, keep = problem.design, term_mask(problem.design, rules.keep, "keep")
+
+    def tally_of(replicate: int, complete: Design) -> Tally:
+        own = replace(problem, design=complete)
+        engine = make_engine(rules.engine, own, keep, rules.control, many_samples=False)
+        return _tally_batch(replace(loop, engine=engine), range(replicate, replicate + 1))
+
+    return Tally.join(
+        [
+            tally_imputed(design, loop.splits, r, loop.seed, len(loop.plans), tally_of)
+            for r in replicates
+        ]
     )
 
 

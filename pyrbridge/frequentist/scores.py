@@ -55,6 +55,15 @@ def _log_loss(y: Floats, mu: Floats) -> Floats:
     return -y * np.log(p) - (1 - y) * np.log(1 - p)
 
 
+def linear_predictors(problem: Problem, fits: FullFits, x: Floats | None = None) -> Floats:
+    """[samples, rows]. `x` is the problem's columns on all rows, if they are at hand."""
+    x = problem.gather(np.arange(len(problem.y))) if x is None else x
+    # One product a sample, so that a score does not depend on the batch that it is in.
+    eta = (fits.coefficients[:, None] @ x)[:, 0]
+    eta += problem.offset
+    return eta
+
+
 def score_fits(problem: Problem, fits: FullFits, train: Ints, test: Ints) -> tuple[Floats, Floats]:
     """The family's scores and, if binomial, the test rows' ROC curves, a row per sample.
 
@@ -62,9 +71,7 @@ def score_fits(problem: Problem, fits: FullFits, train: Ints, test: Ints) -> tup
     """
     family, y = problem.family, problem.y
     x = problem.gather(np.arange(len(y)))
-    # One product a sample, so that a score does not depend on the batch that it is in.
-    eta = (fits.coefficients[:, None] @ x)[:, 0]
-    eta += problem.offset
+    eta = linear_predictors(problem, fits, x)
     with np.errstate(divide="ignore", invalid="ignore"):  # no test rows, or one class in them
         if family.is_linear:
             scores, curves = np.empty((len(train), len(family.scores))), np.zeros((len(train), 0))

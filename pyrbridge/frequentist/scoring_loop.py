@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.frequentist.scores import (
     ROC_GRID,
     factor_cells,
+    linear_predictors,
     predictable,
     score_fits,
     score_means,
@@ -85,11 +86,21 @@ class Scoring:
     regressions: Sequence[Regression]
     procedures: Sequence[tuple[Procedure, Candidates]]
 
+    most_in_batch: ClassVar[int | None] = None
+
     @cached_property
     def problems(self) -> list[Problem]:
         """Each model's own, or that among whose terms it was chosen."""
         chosen = [c.problem for procedure, c in self.procedures for _ in procedure.names]
         return [*(regression.engine.problem for regression in self.regressions), *chosen]
+
+    def empty_scores(self, samples: int) -> Scored:
+        family = self.problems[0].family
+        n_points = len(ROC_GRID) if family.is_binomial else 0
+        return Scored.empty(samples, len(self.problems), len(family.scores), n_points)
+
+    def score(self, replicates: range) -> Scored:
+        return score_batch(self, replicates)
 
     def run(self, executor: Executor, assemble: Callable[[Scored], Whole]) -> Whole:
         size = min(batch_size(p, self.engine, len(self.problems), 0) for p in self.problems)
@@ -98,11 +109,11 @@ class Scoring:
         with _without_warnings() if self.procedures else nullcontext():
             return run_batches(
                 executor,
-                _score_batch,
+                type(self).score,
                 self,
                 range(len(self.splits)),
                 lambda parts: assemble(Scored.join(parts)),
-                size=size,
+                size=min(size, self.most_in_batch or size),
                 engine=self.engine,
             )
 
@@ -126,11 +137,10 @@ class _Entry:
     cells: list[Ints]
 
 
-def _score_batch(scoring: Scoring, replicates: range) -> Scored:
+def score_batch(scoring: Scoring, replicates: range, means: Floats | None = None) -> Scored:
+    """`means` [samples, models, rows], if given, gets the predictions that can be scored."""
     splits, problems = scoring.splits, scoring.problems
-    train, family = splits.counts(replicates), problems[0].family
-    n_points = len(ROC_GRID) if family.is_binomial else 0
-    scored = Scored.empty(len(train), len(problems), len(family.scores), n_points)
+    train, scored = splits.counts(replicates), scoring.empty_scores(len(replicates))
     constant = constant_response(problems[0], train)
     scored.failures[constant] = constant_reason(problems[0])
     usable = np.flatnonzero(~constant)
@@ -139,7 +149,7 @@ def _score_batch(scoring: Scoring, replicates: range) -> Scored:
     entries = [_Entry(m, usable, model, model.cells) for m, model in enumerate(scoring.regressions)]
     first = len(entries)
     for procedure, candidates in scoring.procedures:
-        outcomes = {s: _learn(procedure, candidates, replicates[s]) for s in usable.tolist()}
+        outcomes = {s: learn_or_fail(procedure, candidates, replicates[s]) for s in usable.tolist()}
         for place in range(len(procedure.names)):
             own = {s: outcome[place] for s, outcome in outcomes.items()}
             entries += _entries(first + place, own, candidates, scored)
@@ -152,11 +162,17 @@ def _score_batch(scoring: Scoring, replicates: range) -> Scored:
     scored.unscored[usable] = (held_out * ~known).sum(axis=1)[usable, None]
     test = held_out * known
     for entry in entries:
-        _score(entry, problems[entry.model], train[entry.samples], test[entry.samples], scored)
+        _score(
+            entry, problems[entry.model], train[entry.samples], test[entry.samples], scored, means
+        )
+    if means is not None:
+        np.copyto(means, np.nan, where=~known[:, None])
     return scored
 
 
-def _learn(procedure: Procedure, candidates: Candidates, replicate: int) -> Sequence[Learnt | str]:
+def learn_or_fail(
+    procedure: Procedure, candidates: Candidates, replicate: int
+) -> Sequence[Learnt | str]:
     try:
         return procedure.learn(candidates, replicate)
     except FATAL_ERRORS:
@@ -192,15 +208,23 @@ def _entries(
     return entries
 
 
-def _score(entry: _Entry, problem: Problem, train: Ints, test: Ints, scored: Scored) -> None:
+def _score(
+    entry: _Entry, problem: Problem, train: Ints, test: Ints, scored: Scored, means: Floats | None
+) -> None:
     where = entry.samples, entry.model
     if isinstance(entry.source, Regression):
         fits = entry.source.engine.fit_full(train)
         values, curves = score_fits(entry.source.engine.problem, fits, train, test)
         scored.converged[where], scored.failures[where] = fits.converged, fits.failures
+        if means is not None:
+            means[where] = problem.family.link.mean(
+                linear_predictors(entry.source.engine.problem, fits)
+            )
     else:
         values, curves = score_means(problem, entry.source, train, test)
         scored.converged[where] = True
+        if means is not None:
+            means[where] = entry.source
     scored.values[where] = values
     traced = (scored.failures[where] == "") & ~np.isnan(values).any(axis=1)
     scored.roc_sums[entry.model] += *curves[traced].sum(axis=0), traced.sum()

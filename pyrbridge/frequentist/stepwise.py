@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pyrbridge.arrays import Bools
-from pyrbridge.design.build import build_design
+from pyrbridge.design.build import build_design, warn_of_unchosen
 from pyrbridge.design.design import Design
 from pyrbridge.errors import FitError, FitWarning, warn
 from pyrbridge.families import find_family
@@ -92,6 +92,7 @@ def stepwise(
     )
     for caveat in result.caveats():
         warn(caveat, FitWarning)
+    warn_of_unchosen(formula, design, result.terms)
     return result
 
 

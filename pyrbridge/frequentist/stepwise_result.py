@@ -178,4 +178,4 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
                 "As in R, the last step stays in the model but not in the path: it gained nothing."
             )
         notes.append("p-values do not allow for the selection.")
-        return notes + self.caveats() + self.design.notes()
+        return notes + self.caveats() + self.design.notes(self.chosen_terms())

@@ -99,6 +99,7 @@ PRESENTATIONS = {
 }
 _PLAIN = _entry(lambda result: single(result, result.headline(), "", list(kinds_of(result))[:1]))
 _OF_DATA: Kinds = {"correlations": data.correlations, "response": data.response}
+PRESENTATIONS["bayesian.imputed_pip"] = PRESENTATIONS["bayesian.pip"]
 
 
 def _presentation(result: Any) -> Presentation:

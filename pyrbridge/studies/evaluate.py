@@ -42,6 +42,7 @@ def evaluate(
     splits: Any = None,
     groups: Any = None,
     weights: Any = None,
+    impute: int | None = None,
     engine: Engine | None = None,
     control: Mapping[str, Any] | None = None,
     seed: int | None = None,
@@ -62,12 +63,14 @@ def evaluate(
             `ModelAverage` takes options). A dict names them.
         replicates: How many splits to draw. The default is 500, or at most 20 where a method
             itself resamples or averages over models.
+        impute: Keep rows with missing predictors, by imputing them this many times from each
+            split's training rows. What is scored is the mean of the imputations' predictions.
 
     The other options are those of `frequentist_pip`, and the same seed gives the same splits.
     """
     models, table = named_formulas(formula, data)
     built = {
-        str(k): build_design(f, data, family=family, weights=weights, groups=groups)
+        str(k): build_design(f, data, family=family, weights=weights, groups=groups, impute=impute)
         for k, f in models.items()
     }
     designs = on_shared_rows(built)

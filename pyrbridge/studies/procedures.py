@@ -18,7 +18,17 @@ from pyrbridge.studies.approaches import APPROACHES, STABILITY, Approach
 NAMED_FUNCTIONS = {a.function.__name__: a for a in (*APPROACHES.values(), STABILITY)}
 
 # These would give one function other rows or terms than the rest.
-_SHARED = {"formula", "data", "family", "link", "weights", "keep", "factors", "checkpoint"}
+_SHARED = {
+    "formula",
+    "data",
+    "family",
+    "link",
+    "weights",
+    "keep",
+    "factors",
+    "impute",
+    "checkpoint",
+}
 _FOR_R_ALONE = {"sampler", "control"}
 
 

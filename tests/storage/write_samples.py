@@ -39,6 +39,9 @@ MAKERS = {
     "bayesian_pip_sampled": lambda: pr.bayesian_pip(
         RICH, BINARY, search="mcmc", factors="columns", seed=1
     ),
+    "bayesian_pip_imputed": lambda: pr.bayesian_pip(
+        PLAIN, FRAME.assign(a=FRAME["a"].mask(FRAME.index % 5 == 0)), impute=2, seed=1
+    ),
     "search_subsets": lambda: pr.search_subsets(FRAME[["a", "g"]], FRAME["y"], seed=1),
     "fit_the_fit": lambda: pr.fit_the_fit(
         PLAIN, FRAME[:40], future=FRAME[40:], seed=1, **BART

@@ -137,7 +137,7 @@ class StabilityResult(Result, tag="stability.selection"):
         ]
         if self.q_attained < self.q - 1e-9:
             notes.append(f"The method picked {self.q_attained:.3g} terms in a half, on average.")
-        return notes + self.caveats() + self.design.notes()
+        return notes + self.caveats() + self.design.notes(self.chosen_terms())
 
     def caveats(self) -> list[str]:
         failed = len(self.subsamples.failures)

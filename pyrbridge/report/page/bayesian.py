@@ -8,6 +8,8 @@ def bayesian(result: BayesianPipResult) -> Outline:
     method = f"All {result.models_visited:,} models were enumerated, so there is no sampling error."
     if result.draws:
         method = f"The posterior was sampled with {result.draws:,} draws."
+    if result.design.imputations:
+        method = f"The posterior is the mean of those from {result.design.imputations} imputations."
     return single(
         result,
         f"Bayesian inclusion probabilities for {result.design.response}",

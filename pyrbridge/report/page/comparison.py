@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pyrbridge.design.missing_notes import unchosen_notes
 from pyrbridge.frequentist.paired import is_clear_win
 from pyrbridge.report.page.bayesian import bayesian
 from pyrbridge.report.page.fit_the_fit import fit_the_fit
@@ -248,6 +249,7 @@ def comparison(result: ComparisonResult) -> Outline:
     captions = {table.key: table.caption for table in result.captioned_tables()}
     sections, design = [_overview(result, captions), _errors(result, captions)], result.design
     of_this_run, standing = [*result.caveats(), *_close_calls(result)], []
+    of_this_run += unchosen_notes(design, result.chosen_by_any())
     shown = set(of_this_run)
     for name, part in result.results.items():
         outline, own = _PARTS[name].outline(part), part.caveats()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from pyrbridge.design.build import build_design
+from pyrbridge.design.build import build_design, warn_of_unchosen
 from pyrbridge.design.design import Design
 from pyrbridge.errors import FitError, FitWarning, InputError, listing, warn
 from pyrbridge.families import find_family
@@ -55,6 +55,7 @@ def compare(
     groups: Any = None,
     keep: Terms | None = None,
     weights: Any = None,
+    impute: int | None = None,
     factors: Literal["term", "columns"] = "term",
     frequentist: Mapping[str, Any] | None = None,
     bayesian: Mapping[str, Any] | None = None,
@@ -77,13 +78,14 @@ def compare(
         scored_splits: How many of the splits give test errors. The default is 10, or 20 without
             fit-the-fit, and fewer for large data. Under "all_rows" it is all of them.
         frequentist, bayesian, fit_the_fit: Further options for that function.
+        impute: As in `frequentist_pip`. Fit-the-fit cannot impute, and is then left out.
         engine: One engine for all. By default each function picks its own on all rows, and
             the native ones run inside the splits.
 
     The other options are those of `frequentist_pip`, and `factors` that of `bayesian_pip`.
     """
     design = build_design(
-        formula, data, family=family, weights=weights, groups=groups, factors=factors
+        formula, data, family=family, weights=weights, groups=groups, factors=factors, impute=impute
     )
     if not design.terms:
         raise InputError("There is no predictor that varies. Give at least one.")
@@ -102,7 +104,7 @@ def compare(
     options = {"family": design.family, "link": link_name, "select": select, "keep": kept}
     resampling = plan.start(
         "compare",
-        {**options, "scored_splits": limit, **asked},
+        {**options, "scored_splits": limit, **asked, **design.imputation_options},
         engine="auto" if engine is None else check_choice("engine", engine, Engine),
         seed=seed,
         n_jobs=n_jobs,
@@ -124,6 +126,7 @@ def compare(
         raise InputError(f"No approach can use these data. {next(iter(left_out.values()))}")
     for name, reason in left_out.items():
         warn(f"{name} is left out of the comparison. {reason}", FitWarning)
+    warn_of_unchosen(formula, design, (t for v in verdicts.values() for t in v.chosen))
 
     if limit is None:
         most = min(APPROACHES[name].most_splits for name in verdicts)

@@ -250,7 +250,15 @@ class ComparisonResult(Result, tag="compare.result"):
         notes.append(f"Mean {self.error_name} over {len(self.splits):,} splits: {listed}.")
         if self.select == "each_split":
             notes.append("For the test errors, each set was chosen anew without the test rows.")
-        return [*notes, *filter(None, [self.wins()]), *self.caveats(), *self.design.notes()]
+        return [
+            *notes,
+            *filter(None, [self.wins()]),
+            *self.caveats(),
+            *self.design.notes(self.chosen_by_any()),
+        ]
+
+    def chosen_by_any(self) -> set[str]:
+        return {term for verdict in self.verdicts.values() for term in verdict.chosen}
 
     def caveats(self) -> list[str]:
         caveats = [f"{name} is left out. {reason}" for name, reason in self.left_out.items()]

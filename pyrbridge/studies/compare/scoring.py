@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.frequentist.evaluation_result import Scored
+from pyrbridge.frequentist.imputed_scoring import with_imputation
 from pyrbridge.frequentist.procedures import Candidates, Procedure
 from pyrbridge.frequentist.scoring_loop import TOO_LARGE, Regression, Scoring, has_room
 from pyrbridge.running.execution import Executor
@@ -23,6 +24,7 @@ def score_sets(
     fitted = [terms for terms in models if has_room(models[terms], candidates.training_rows)]
     regressions = [Regression.of(models[terms], family, "native") for terms in fitted]
     scoring = Scoring(splits, "native", regressions, [(p, candidates) for p in procedures])
+    scoring = with_imputation(scoring, candidates.seed, None)
     scored: Scored = scoring.run(executor, lambda scored: scored)
     tests = {name: s for s, name in enumerate(family.scores) if name.startswith("test_")}
 

@@ -54,6 +54,8 @@ class CrosscheckResult(Result, tag="crosscheck.result"):
 
         `path` is a name ending in ".R", or a folder. The data go into a folder beside the script.
         """
+        if self.r.provenance.options.get("impute"):
+            raise InputError("An R script cannot repeat the imputations. Leave impute out.")
         both = BothEngines(self.native, self.r, self.models)
         return write_script(find_checked(self.verb).script(both, self.table), path)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pyrbridge.bayesian.imputed_result import ImputedBayesianResult
 from pyrbridge.bayesian.pip import bayesian_pip
 from pyrbridge.bayesian.result import BayesianPipResult
 from pyrbridge.r.packages.bms_sums import PATCHED_VERSION
@@ -59,6 +60,8 @@ def _patches(r: BayesianPipResult) -> str:
 
 def check_posteriors(both: BothEngines[BayesianPipResult]) -> Findings:
     native, r = both.native, both.r
+    if isinstance(native, ImputedBayesianResult) and isinstance(r, ImputedBayesianResult):
+        return _check_imputations(native, r)
     terms, remarks = r.pip.index, [_SHARED_STEPS, _patches(r)]
     if native.draws or r.draws:
         allowed = STANDARD_ERRORS * np.hypot(native.se, r.se) + max(UNSEEN, *r.se, *native.se)
@@ -78,6 +81,18 @@ def check_posteriors(both: BothEngines[BayesianPipResult]) -> Findings:
         )
     converged = not r.fit_caveats() if r.draws else None
     return Findings(tables, first_wrong_figure(tables, r_converged=converged), remarks)
+
+
+def _check_imputations(native: ImputedBayesianResult, r: ImputedBayesianResult) -> Findings:
+    """The same seed gives both engines the same imputations."""
+    pairs = zip(native.by_imputation, r.by_imputation, strict=True)
+    found = [check_posteriors(BothEngines(ours, theirs)) for ours, theirs in pairs]
+    tables = [
+        table.assign(item=f"imputation {number}: " + table["item"])
+        for number, own in enumerate(found, 1)
+        for table in own.tables
+    ]
+    return Findings(tables, next((own.first for own in found if own.first), None), found[0].remarks)
 
 
 def bms_script(both: BothEngines[BayesianPipResult], compared: pd.DataFrame) -> Script:

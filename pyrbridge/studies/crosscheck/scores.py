@@ -56,7 +56,7 @@ def evaluated_designs(given: Mapping[str, Any], result: EvaluationResult) -> dic
             f"crosscheck compares scores split by split, which {listing(own)} cannot match "
             "exactly. Crosscheck that function itself, and leave it out of methods."
         )
-    about: Any = {k: given.get(k) for k in ("data", "family", "weights", "groups")}
+    about: Any = {k: given.get(k) for k in ("data", "family", "weights", "groups", "impute")}
     built = {
         str(name): build_design(formula, **about)
         for name, formula in named_formulas(given["formula"], None)[0].items()

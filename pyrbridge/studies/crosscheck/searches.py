@@ -187,6 +187,8 @@ def _explain(
 ) -> tuple[Disagreement, bool]:
     """Run one replicate of one method again in both engines, and watch each step."""
     design, rules, cell = r.design, r.rules, (replicate, m)
+    if design.imputations:
+        return Disagreement("the terms that most imputations choose are not the same"), False
     name, method = list(r.methods.items())[m]
     keep = term_mask(design, rules.keep, "keep")
     counts = r.splits.counts(range(replicate, replicate + 1))
