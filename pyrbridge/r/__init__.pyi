@@ -21,3 +21,4 @@ from .session import Session as Session
 from .transport.refs import Ref as Ref
 from .transport.refs import RObject as RObject
 from .transport.values import RList as RList
+from .transport.values import TimeSeries as TimeSeries

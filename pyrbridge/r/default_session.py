@@ -8,6 +8,7 @@ from pyrbridge.r.session import Session
 from pyrbridge.r.transport import bridge
 from pyrbridge.r.transport.pool import Pool
 from pyrbridge.r.transport.requests import Reply
+from pyrbridge.r.transport.rows import Rows
 from pyrbridge.r.transport.wire import Node
 from pyrbridge.r.transport.worker import Worker
 
@@ -34,18 +35,18 @@ class DefaultSession(Session):
         self._choice: list[str | None] = []
         bridge.on_stop.append(self._stop_idle)
 
-    def _send(self, function: str, target: Node, values: Node) -> Reply:
+    def _send(self, function: str, target: Node, values: Node, rows: Rows) -> Reply:
         name = target.data[0] if target.type == "character" else "eval"
         stateless = function == "call_function" and not (name in _SETTERS or name[:3] == "set")
         if not stateless:
             self._has_state |= function in ("run_code", "keep_code", "source_file", "call_function")
         elif self._lock.locked() and not self._has_state and not _holds(values):
             with self._spares.borrow(current_runtime()) as worker:
-                reply = self._ask(worker, "spare", function, target, values)
+                reply = self._ask(worker, "spare", function, (target, values), rows)
             # An environment must be made where it will be used.
             if "value" not in reply or not _holds(reply["value"]):
                 return reply
-        reply = super()._send(function, target, values)
+        reply = super()._send(function, target, values, rows)
         self._has_state |= "changed" in reply
         return reply
 

@@ -20,11 +20,15 @@ from pyrbridge.r.transport.from_r import to_python
 from pyrbridge.r.transport.pool import start_worker
 from pyrbridge.r.transport.refs import Ref
 from pyrbridge.r.transport.requests import Caller, Reply, absent_package, ask, value_of
-from pyrbridge.r.transport.to_r import arguments_to_r
+from pyrbridge.r.transport.rows import MOST_FRAMES, Rows, SentRows
+from pyrbridge.r.transport.to_r import arguments_to_r, rows_sent, to_r
 from pyrbridge.r.transport.wire import Node
 from pyrbridge.r.transport.worker import Worker
 
 _FUNCTION = re.compile(r"(?:(?P<package>[A-Za-z][\w.]*)::)?(?P<name>[\w.]+(?:<-)?|[^\w\s]+|%\w+%)")
+_NAME = re.compile(r"[\w.]+")
+_ASSIGNED = re.compile(r"(?<![\w.])([\w.]+)\s*<<?-")
+_SUBSET = re.compile(r"\bsubset\b|,\s*\]")
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
 
@@ -41,6 +45,7 @@ class Session:
         self._lock = threading.Lock()
         self._worker: Worker | None = None
         self._closed = False
+        self._rows: dict[str, Rows] = {}
         _sessions.add(self)
 
     def run(self, code: str, /, **values: Any) -> Any:
@@ -114,6 +119,7 @@ class Session:
     def reset(self, seed: int | None = None) -> None:
         """Start afresh in the same process: no variables, attached packages or changed options."""
         self._evaluate("reset", Node("NULL", ()), (), {"seed": seed})
+        self._rows.clear()
 
     def close(self) -> None:
         """End R. Its refs can no longer be used."""
@@ -134,29 +140,52 @@ class Session:
         """Serves the methods of `Ref`."""
         return self._evaluate(function, ref._node, (), arguments)
 
+    def _printed(self, value: Any) -> str:
+        return str(self._evaluate("printed", to_r(value), (), {}))
+
     def _evaluate(
         self, function: str, target: Node, arguments: tuple[Any, ...], named: Mapping[str, Any]
     ) -> Any:
         """Call `function` of session.R with `target` and the list of the other values."""
         values = arguments_to_r(arguments, named)
+        rows = rows_sent((*arguments, *named.values()), values.data)
+        is_code = function in ("run_code", "keep_code")
+        if rows and ("subset" in named or (is_code and _SUBSET.search(target.data[0]))):
+            for sent in rows:
+                sent.was_subset = True
+        if target.handle is not None:
+            rows += target.handle.rows or ()
+        elif is_code:
+            rows = self._follow_rows(target.data[0], rows)
         try:
-            reply = self._send(function, target, values)
+            reply = self._send(function, target, values, rows)
             if package := absent_package(reply):
                 # The engines' packages are added on first need.
                 if provide(current_runtime(), [package]):
                     return self._evaluate(function, target, arguments, named)
                 raise RUnavailableError(absent_message(package, current_runtime()))
-            return to_python(value_of(reply))
+            return to_python(value_of(reply), rows, reply["fit"].handle if "fit" in reply else None)
         except RecursionError:
             raise LimitError("R's result is nested too deeply for Python.") from None
 
-    def _send(self, function: str, target: Node, values: Node) -> Reply:
-        with self._lock:
-            return self._ask(self._live_worker(), "session", function, target, values)
+    def _follow_rows(self, code: str, rows: list[SentRows]) -> list[SentRows]:
+        """A variable that is made from a frame keeps that frame's index for later calls."""
+        if self._rows:
+            earlier = [sent for name in _NAME.findall(code) for sent in self._rows.get(name, ())]
+            rows = list(dict.fromkeys(rows + earlier))[:MOST_FRAMES]
+        if rows:
+            self._rows |= dict.fromkeys(_ASSIGNED.findall(code), rows)
+        return rows
 
-    def _ask(self, worker: Worker, caller: Caller, function: str, *parts: Node) -> Reply:
+    def _send(self, function: str, target: Node, values: Node, rows: Rows) -> Reply:
+        with self._lock:
+            return self._ask(self._live_worker(), "session", function, (target, values), rows)
+
+    def _ask(
+        self, worker: Worker, caller: Caller, function: str, parts: tuple[Node, Node], rows: Rows
+    ) -> Reply:
         options: dict[str, Any] = {"timeout": self.timeout, "echo": self.echo, "session": self}
-        return ask(worker, caller, "session", function, parts, **options)
+        return ask(worker, caller, "session", function, parts, rows=rows, **options)
 
     def _live_worker(self) -> Worker:
         if self._closed:

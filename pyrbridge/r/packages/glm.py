@@ -34,7 +34,8 @@ def glm(
     """Fit a generalised linear model with R's `glm`, under its defaults.
 
     `family` is a name, or text such as "binomial(link='probit')". `weights`, `subset` and `offset`
-    are a column's name or one value per row. `control` holds `epsilon` and `maxit`.
+    are a column's name or one value per row, and `subset` may be an expression such as "age > 30".
+    `control` holds `epsilon` and `maxit`.
 
     The result has R's components by key or attribute: `coefficients`, `deviance`, `null.deviance`,
     `df.residual`, `df.null`, `aic`, `iter`, `converged`, `rank`, `fitted.values`,

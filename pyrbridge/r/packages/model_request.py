@@ -13,7 +13,9 @@ import pandas as pd
 from pyrbridge.errors import DataWarning, InputError, RWarning, listing, warn
 from pyrbridge.r.transport.bridge import evaluate, run_script
 from pyrbridge.r.transport.from_r import to_python
+from pyrbridge.r.transport.to_r import from_arrow, to_r
 from pyrbridge.r.transport.values import RDict
+from pyrbridge.r.transport.wire import Node
 
 _FAMILY = re.compile(
     r"""\s*([\w.]+)\s*(?:\(\s*(?:(?:link\s*=\s*)?["']?([\w/^]+)["']?)?\s*\))?\s*"""
@@ -49,7 +51,9 @@ class ModelRequest:
         self._used = [self._names[j - 1] for j in used["columns"]]
         self._predictors = [self._names[j - 1] for j in used["predictors"]]
         self.rows = np.arange(len(self._data))
-        if subset is not None:
+        if isinstance(subset, str) and subset not in self._names:
+            self.rows = self._rows_where(subset)
+        elif subset is not None:
             keep = self.per_row("subset", subset)
             if not pd.api.types.is_bool_dtype(keep):
                 raise InputError("subset must be True or False for each row.")
@@ -112,6 +116,17 @@ class ModelRequest:
             warn(f"Dropped {dropped} of {len(frame)} rows for missing values{where}.", DataWarning)
         return fit
 
+    def _rows_where(self, subset: str) -> np.ndarray:
+        arguments = self._formula_arguments() | {"formula": f"({subset}) ~ 1"}
+        found = run_script("models", "check_formula", **arguments)
+        if "problem" not in found:
+            names = [self._names[j - 1] for j in found["columns"]]
+            data = self._data[names].set_axis(self.safe_names("", names), axis=1)
+            found = run_script("models", "subset_rows", **arguments, data=data)
+        if "problem" in found:
+            raise InputError(f"subset={subset!r} {self._label(found['problem'][0])}")
+        return np.asarray(found["rows"])
+
     def _label(self, text: str, *, is_code: bool = False) -> str:
         """The user's names in R's text. Outside code, they get backticks only inside a call."""
         names = dict(zip(self._safe, self._names, strict=True))
@@ -144,19 +159,22 @@ class ModelRequest:
     def _formula_arguments(self) -> dict[str, Any]:
         return {"formula": self._formula, "names": self._names, "safe": self._safe}
 
-    def _for_r(self, frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    def _for_r(self, frame: pd.DataFrame, names: list[str]) -> Node:
         numbers = frame[names].select_dtypes("floating")
         if infinite := [name for name in numbers if np.isinf(numbers[name]).any()]:
             raise InputError(f"{listing(infinite)} has infinite values. Replace or drop them.")
-        return frame[names].set_axis(self.safe_names("", names), axis=1).reset_index(drop=True)
+        # Converted under their own names, by which columns from R keep their contrasts and units.
+        node = to_r(frame[names].reset_index(drop=True))
+        node.attributes["names"] = Node("character", self.safe_names("", names))
+        return node
 
 
 def _as_frame(data: Any, option: str) -> pd.DataFrame:
     if hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+        data = from_arrow(data)
     if not isinstance(data, pd.DataFrame | dict):
         raise InputError(f"{option} must be a data frame, not a {type(data).__name__}.")
-    frame = pd.DataFrame(data).rename(columns=str)
+    frame = (data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)).rename(columns=str)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise InputError(f"{option} has more than one column {listing(repeated)}. Rename them.")

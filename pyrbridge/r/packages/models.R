@@ -35,7 +35,38 @@ safe_formula <- function(formula, names, safe) {
   if (!is.call(code) || !identical(code[[1L]], quote(`~`)) || length(code) != 3L) {
     stop("must have the form 'response ~ terms'.")
   }
-  eval(rename(code), list2env(list(ns = splines::ns, bs = splines::bs), parent = globalenv()))
+  refuse_random_effects(code[[3L]])
+  eval(rename(code), formula_scope())
+}
+
+formula_scope <- function() {
+  list2env(c(ns = splines::ns, bs = splines::bs, wide_arithmetic), parent = globalenv())
+}
+
+# R reads (1 | g) as "1 or g", and would fit that.
+refuse_random_effects <- function(x) {
+  if (!is.call(x)) return()
+  operator <- deparse1(x[[1L]])
+  if (operator %in% c("|", "||")) {
+    stop("has the random effect (", deparse1(x), "), which this model cannot fit. Use lme4: ",
+         "pr.r.package(\"lme4\").lmer or .glmer. For a logical 'or', write I(a | b).")
+  }
+  if (operator %in% c("+", "-", "*", "/", ":", "^", "(", "%in%")) {
+    lapply(as.list(x)[-1L], refuse_random_effects)
+  }
+}
+
+# The rows for which the expression `subset` is TRUE. Like a formula, it may call little.
+subset_rows <- function(formula, names, safe, data) {
+  tryCatch(
+    {
+      code <- safe_formula(formula, names, safe)[[2L]]
+      keep <- eval(code, data, formula_scope())
+      if (!is.logical(keep) || length(keep) != nrow(data)) stop("is not TRUE or FALSE for each row.")
+      list(rows = which(keep) - 1L)
+    },
+    error = function(error) list(problem = conditionMessage(error))
+  )
 }
 
 # With "." spelled out, and without the columns that it takes away again.

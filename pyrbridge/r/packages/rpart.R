@@ -32,8 +32,12 @@ big_trees <- function(x, levels, y, held, holds, minsplit, minbucket, cp) {
 }
 
 # What `pr.r.rpart` returns. With `classes` above 0, `y` holds classes numbered from 0.
-fit <- function(x, levels, y, classes, method, weights, offset, arguments, control, seed) {
+# `ranks` has, for each ordered factor, the places of its levels among all that were declared.
+fit <- function(x, levels, ranks, y, classes, method, weights, offset, arguments, control, seed) {
   data <- as_frame(x, levels)
+  for (j in which(lengths(ranks) > 0)) {
+    data[[j]] <- ordered(ranks[[j]][x[, j] + 1], seq_len(max(ranks[[j]])))
+  }
   formula <- if (is.null(offset)) y ~ . else y ~ . + offset(offset)
   if (classes > 0) y <- factor(y, levels = seq_len(classes) - 1)
   arguments$control <- do.call(rpart::rpart.control, control)

@@ -1,20 +1,25 @@
 """R's rpart package."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Bools, Floats
+from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
+from pyrbridge.design.formula.table import as_frame
+from pyrbridge.design.formula.values import level_name
 from pyrbridge.design.predictors import Predictors, predictors_of
+from pyrbridge.design.variables import Variable
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.r.packages.bart.options import refuse_unknown
 from pyrbridge.r.packages.rpart_result import LEFT, RIGHT, STAY, RpartFit
 from pyrbridge.r.transport.bridge import r_versions, run_script
+from pyrbridge.r.transport.values import RList
 from pyrbridge.running.seeds import check_r_seed
 from pyrbridge.running.start import start_call
 
@@ -23,6 +28,7 @@ Method = Literal["anova", "class", "poisson"]
 MAX_CLASSES = 50
 
 _FAMILIES = {None: None, "anova": "gaussian", "class": "binomial", "poisson": "poisson"}
+_MAKES_ORDERED = re.compile(r"^ordered\(|\bordered(_result)? = T")
 _LEAST = {"minsplit": 1, "minbucket": 1, "maxdepth": 1, "maxcompete": 0, "maxsurrogate": 0}
 _LEAST |= {"usesurrogate": 0, "surrogatestyle": 0, "xval": 0}
 
@@ -97,8 +103,24 @@ def _number_classes(first: Any, second: Any, method: Method | None) -> tuple[Any
     return codes if isinstance(second, pd.Series) else codes.to_numpy(), list(classes.categories)
 
 
+def _ranks(variable: Variable, table: pd.DataFrame) -> Ints | None:
+    """For an ordered factor, its levels' places from 1. rpart cuts midway between those."""
+    if not variable.is_factor:
+        return None
+    places = np.arange(1, len(variable.levels) + 1)
+    if variable.source is not None and _MAKES_ORDERED.search(variable.name):
+        return places
+    dtypes = [dtype for name, dtype in table.dtypes.items() if str(name) == variable.inputs()[0]]
+    if not dtypes or not getattr(dtypes[0], "ordered", False):
+        return None
+    if variable.source is not None:
+        return places if variable.name.startswith(("factor(", "as.factor(")) else None
+    declared = pd.Index([level_name(level) for level in dtypes[0].categories])
+    return declared.get_indexer(variable.levels) + 1
+
+
 def _rules(
-    tree: dict[str, Any], predictors: Predictors, majority: bool
+    tree: dict[str, Any], predictors: Predictors, ranks: list[Ints | None], majority: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's cut, and the side that each level takes."""
     nodes = len(tree["node"])
@@ -109,7 +131,9 @@ def _rules(
         if ncat < 2:
             cut[node], sides[node, :2] = index, (LEFT, RIGHT) if ncat < 0 else (RIGHT, LEFT)
             continue
-        sides[node, : int(ncat)] = tree["csplit"][int(index) - 1, : int(ncat)]
+        rank = ranks[tree["column"][node]]
+        levels = np.arange(int(ncat)) if rank is None else rank - 1
+        sides[node, : len(levels)] = tree["csplit"][int(index) - 1, levels]
         # A level that the node never saw goes with the majority, if there is one.
         lead = rows[2 * tree["node"][node] + 1] - rows[2 * tree["node"][node]]
         sides[node, sides[node] == STAY] = STAY + np.sign(lead) * majority
@@ -153,6 +177,8 @@ def rpart(
         classes = list(outcome.levels if outcome and outcome.levels else (0, 1))
     method = method or ("class" if classes else "anova")
     predictors = predictors_of(design)
+    table = as_frame(data if isinstance(formula, str) else formula)
+    ranks = [_ranks(design.predictors[owner], table) for owner in predictors.owner]
     arguments = {"parms": parms and dict(parms), "cost": cost}
     arguments = {name: value for name, value in arguments.items() if value is not None}
     call, _ = start_call(
@@ -163,6 +189,7 @@ def rpart(
         "fit",
         x=predictors.values.T,
         levels=predictors.levels,
+        ranks=RList(ranks),
         y=design.y,
         classes=len(classes),
         method=method,
@@ -174,7 +201,7 @@ def rpart(
     )
 
     nodes = pd.Index(tree["node"].astype(np.int64), name="node")
-    cut, sides = _rules(tree, predictors, control.get("usesurrogate", 2) == 2)
+    cut, sides = _rules(tree, predictors, ranks, control.get("usesurrogate", 2) == 2)
     frame = tree["figures"].set_axis(nodes)
     frame.insert(0, "var", [predictors.names[c] if c >= 0 else "<leaf>" for c in tree["column"]])
     rules = zip(tree["column"], cut, sides, strict=True)

@@ -14,19 +14,6 @@ new_scope <- function(values, outer = NULL) {
   scope
 }
 
-# Python's integers do not overflow at 2^31. In a formula, R's would silently cost rows.
-wide_arithmetic <- lapply(c(`+` = "+", `-` = "-", `*` = "*"), function(name) {
-  eval(bquote(function(e1, e2) {
-    operator <- get(.(name), baseenv())
-    if (missing(e2)) return(operator(e1))
-    if (is.integer(e1) && is.integer(e2) && !is.object(e1) && !is.object(e2)) {
-      wide <- operator(operator(e1, .(if (name == "*") 1 else 0)), e2)
-      if (any(abs(wide) > .Machine$integer.max, na.rm = TRUE)) return(wide)
-    }
-    operator(e1, e2)
-  }), baseenv())
-})
-
 # Errors report the calls made from here on.
 evaluate <- function(code, scope) {
   current$depth <- sys.nframe() + 3L
@@ -36,7 +23,7 @@ evaluate <- function(code, scope) {
 # A fit stays here too, so that it need not be sent again.
 reply_with <- function(value) {
   is_fit <- is.object(value) && is.list(value) && !is.data.frame(value)
-  if (is_fit) list(value = value, id = hold(value)) else list(value = value)
+  if (is_fit) list(value = value, fit = by_reference(value)) else list(value = value)
 }
 
 # Run `code` with `values` bound. What it assigns becomes the session's.

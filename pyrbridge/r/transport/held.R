@@ -23,6 +23,11 @@ named_values <- function(x) {
   known[intersect(all.names(call), names(known))]
 }
 
+# Judged by the top two levels, since object.size() reads every string.
+is_large <- function(x) {
+  if (is.list(x)) sum(lengths(unclass(x))) > 2^17 else isS4(x) || is.atomic(x) && length(x) > 2^17
+}
+
 hold <- function(x, large = current$large) {
   last_id <<- last_id + 1
   utils::sethash(held, last_id, list(x, named_values(x), large = large))

@@ -28,7 +28,6 @@ shared <- new.env(parent = globalenv())
 shared$rpy2_version <- rpy2_version
 shared$current <- current
 shared$by_reference <- by_reference
-shared$hold <- hold
 shared$report_progress <- local({
   last <- -Inf
   function(fraction) {
@@ -39,6 +38,18 @@ shared$report_progress <- local({
     }
     invisible()
   }
+})
+# Python's integers do not overflow at 2^31. In a formula, R's would silently cost rows.
+shared$wide_arithmetic <- lapply(c(`+` = "+", `-` = "-", `*` = "*"), function(name) {
+  eval(bquote(function(e1, e2) {
+    operator <- get(.(name), baseenv())
+    if (missing(e2)) return(operator(e1))
+    if (is.integer(e1) && is.integer(e2) && !is.object(e1) && !is.object(e2)) {
+      wide <- operator(operator(e1, .(if (name == "*") 1 else 0)), e2)
+      if (any(abs(wide) > .Machine$integer.max, na.rm = TRUE)) return(wide)
+    }
+    operator(e1, e2)
+  }), baseenv())
 })
 # A user's R function, given as source text whose last expression is or assigns the function.
 shared$function_from_source <- function(source) {
@@ -119,7 +130,7 @@ failure <- function(condition) {
 
 answer <- function(buffers) {
   on.exit(rm(list = names(current), envir = current))
-  # About a megabyte. Anything that R holds for the host may be large too.
+  # About a megabyte. A large value that R already holds counts too, once it is unpacked.
   current$large <- sum(lengths(buffers)) > 2^17
   tryCatch(
     {

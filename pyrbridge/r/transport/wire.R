@@ -92,7 +92,7 @@ stand_in <- function(x, holds) {
   text <- if (stays) "" else if (isS4(x)) "<S4 object>" else deparse(x, nlines = 4L)
   about <- list(class = as.vector(class(x)), text = text)
   copy <- if (!holds) serialize(list(x, NULL), NULL) else if (!stays) copy_of(x)
-  if (is.null(copy)) return(list(type = 10L, data = hold(x, large = TRUE), attributes = about))
+  if (is.null(copy)) return(list(type = 10L, data = hold(x, current$large || is_large(x)), attributes = about))
   list(type = 9L, data = copy, attributes = c(about, id = if (holds) hold(x)))
 }
 

@@ -31,6 +31,8 @@ DTYPES = (np.int32, np.int32, np.float64, np.complex128, np.uint8)
 NA_INTEGER = np.iinfo(np.int32).min
 # R's NA among doubles is a NaN whose low 32 bits are 1954.
 NA_DOUBLE = np.array(0x7FF8_0000_0000_0000 + 1954, dtype=np.uint64).view(np.float64)
+# R ignores the other bits. One marks an NA that was a NaN in pandas, so that it comes back as one.
+PANDAS_NA_BITS = np.uint64(0x7FF8_0001_0000_0000 + 1954)
 
 
 @dataclass(slots=True)
@@ -44,6 +46,7 @@ class Node:
     data: Any
     attributes: dict[str, "Node"] = field(default_factory=dict)
     handle: Handle | None = None
+    had_nan: bool | None = None  # on arrival, once that is known
 
     def attribute(self, name: str, default: Any = None) -> Any:
         """The data of an attribute."""

@@ -6,6 +6,7 @@ It runs as a script in the Python that has rpy2, which need not have pyrbridge.
 import ctypes
 import os
 import runpy
+import select
 import shutil
 import signal
 import struct
@@ -22,7 +23,9 @@ frames = SimpleNamespace(**runpy.run_path(str(HERE / "frames.py")))
 
 _SEXP_TYPES = (10, 13, 14, 15, 24)  # R's codes for frames.FLAT_TYPES
 _LIST = 19
-_RAW = frames.FLAT_TYPES.index("raw")
+_LARGE = 1 << 16  # elements
+_COLLECT_AFTER_BYTES = 32 << 20
+_IDLE_SECONDS = 0.5
 # R's flag for a pending interrupt, once R has started.
 interrupt_flags: list[ctypes.c_int] = []
 
@@ -86,12 +89,25 @@ def start_r() -> Any:
         callbacks.consoleread = lambda prompt: ""
     # A limit of 0 keeps R's check of its C stack.
     rinterface.initr(interactive=False, _want_setcallbacks=windows, _c_stack_limit=0)
-    if not windows:
-        library = ctypes.CDLL(
-            rpy2.situation.get_rlib_path(rinterface.openrlib.R_HOME, os.uname()[0])
-        )
-        interrupt_flags.append(ctypes.c_int.in_dll(library, "R_interrupts_pending"))
     return rinterface
+
+
+def open_library(rinterface: Any) -> Any:
+    """R's shared library, for what rpy2 does not offer. None on Windows, which does without."""
+    if sys.platform == "win32":
+        return None
+    import rpy2.situation
+
+    r = ctypes.CDLL(rpy2.situation.get_rlib_path(rinterface.openrlib.R_HOME, os.uname()[0]))
+    interrupt_flags.append(ctypes.c_int.in_dll(r, "R_interrupts_pending"))
+    r.DATAPTR_RO.argtypes, r.DATAPTR_RO.restype = [ctypes.c_void_p], ctypes.c_void_p
+    # rpy2 unsets R's stream for messages, which would then join what it prints.
+    c = ctypes.CDLL(None)
+    c.fdopen.restype = ctypes.c_void_p
+    errors = ctypes.c_void_p(c.fdopen(2, b"w"))
+    c.setbuf(errors, None)
+    ctypes.c_void_p.in_dll(r, "R_Consolefile").value = errors.value
+    return r
 
 
 def rpy2_version() -> str:
@@ -107,15 +123,21 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     r, ffi = rinterface.openrlib.rlib, rinterface.openrlib.ffi
     starts = (r.LOGICAL, r.INTEGER, r.REAL, r.COMPLEX, r.RAW)
     new_vector, failed = base["vector"], ffi.new("int *")
+    library = open_library(rinterface)
     arrived: list[Any] = []
 
     def bytes_of(vector: Any) -> tuple[int, Any]:
         code = _SEXP_TYPES.index(rinterface._rinterface._TYPEOF(vector))
-        size = r.Rf_xlength(vector) * frames.ITEM_SIZES[code]
-        return code, ffi.buffer(starts[code](vector), size)
+        length = r.Rf_xlength(vector)
+        if length > _LARGE and library:
+            # Asked for a writable pointer, R would first copy a vector that shares its data.
+            start = ffi.cast("char *", library.DATAPTR_RO(int(ffi.cast("uintptr_t", vector))))
+        else:
+            start = starts[code](vector)
+        return code, ffi.buffer(start, length * frames.ITEM_SIZES[code])
 
     def allocate(code: int, length: int) -> tuple[Any, Any]:
-        if length > 1 << 16 or len(arrived) > 1000:
+        if length > _LARGE or len(arrived) > 1000:
             # Through R, which then reports a lack of memory. Its protection stack is short, too.
             owner = new_vector(frames.FLAT_TYPES[code], float(length))
             vector = owner.__sexp__._cdata
@@ -136,7 +158,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             frames.write_frame(replies, frames.PROGRESS, [(double, struct.pack("d", fraction[0]))])
         return rinterface.NULL
 
-    def answer_one() -> None:
+    def answer_one() -> int:
+        """Returns the bytes of large vectors that crossed the pipe."""
         vectors = frames.read_frame(requests, allocate)[1]
         for flag in interrupt_flags:
             flag.value = 0  # one that came too late for the last call
@@ -145,11 +168,13 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             r.SET_VECTOR_ELT(request, position, vector)
         call = r.Rf_protect(r.Rf_lang2(answer.__sexp__._cdata, request))
         protected = 3 + sum(owner is None for owner in arrived)
+        received = 8 * sum(len(owner) for owner in arrived if owner is not None)
         arrived.clear()
         reply = r.Rf_protect(evaluate(call))
         buffers = [bytes_of(r.VECTOR_ELT(reply, i)) for i in range(r.Rf_xlength(reply))]
         frames.write_frame(replies, frames.REPLY, buffers)
         r.Rf_unprotect(protected)
+        return received + sum(len(view) for _, view in buffers)
 
     server = base["new.env"](parent=base)
     # R's copy does not keep the Python function alive. This name does.
@@ -160,8 +185,15 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         base["sys.source"](str(HERE / name), server)
     answer = server["answer"]
     frames.write_frame(replies, frames.READY, [])
+    crossed = 0
     while True:
-        answer_one()
+        crossed += answer_one()
+        # An idle R never collects garbage, and would hold on to large arrays.
+        if crossed > _COLLECT_AFTER_BYTES and (
+            sys.platform == "win32" or not select.select([requests], [], [], _IDLE_SECONDS)[0]
+        ):
+            base["gc"]()
+            crossed = 0
 
 
 def main() -> None:

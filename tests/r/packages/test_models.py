@@ -108,3 +108,26 @@ def test_rs_warnings_are_passed_on():
 def test_bad_input_is_named(births, formula, options, message):
     with pytest.raises(pr.InputError, match=message):
         pr.r.glm(formula, births, **options)
+
+
+def test_missing_values_are_no_level():
+    data = pd.DataFrame({"g": [1, 1, 2, 2, None, None], "y": [1.0, 2, 4, 3, 9, 8]})
+    with pytest.warns(pr.DataWarning, match="Dropped 2 of 6"):
+        assert pr.r.glm("y ~ factor(g)", data).coefficients.tolist() == pytest.approx([1.5, 2])
+
+
+def test_stored_contrasts_and_units_are_used_with_a_subset_expression():
+    data = pr.r.run("""transform(warpbreaks, tension = C(tension, sum),
+                                 wait = as.difftime(1:54 %% 5, units = "days"))""")
+    plain = pr.r.run("coef(glm(breaks ~ tension + wait, data = d, subset = breaks > 15))", d=data)
+    fit = pr.r.glm("breaks ~ tension + wait", data, subset="breaks > 15")
+    pd.testing.assert_series_equal(fit.coefficients, plain)
+    assert "tension1" in plain
+    with pytest.raises(pr.InputError, match="calls 'quit'"):
+        pr.r.glm("breaks ~ wait", data, subset="quit()")
+
+
+@pytest.mark.parametrize("terms", ["wt + (1 | cyl)", "(wt || cyl)", "wt | cyl"])
+def test_a_random_effect_points_to_lme4(terms):
+    with pytest.raises(pr.InputError, match="lme4"):
+        pr.r.glm(f"mpg ~ {terms}", pr.r.data("mtcars"))

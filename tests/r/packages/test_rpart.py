@@ -56,6 +56,18 @@ def test_a_level_that_a_node_never_saw_is_routed_as_in_r(table):
     np.testing.assert_allclose(pr.r.rpart(**data, **arguments).predict(new), plain["predicted"])
 
 
+@pytest.mark.parametrize("terms", ["agegp + alcgp + tobgp", "factor(agegp) + ordered(ncontrols)"])
+@pytest.mark.parametrize("without", ["", "45-54"])
+def test_an_ordered_factor_is_split_in_its_order(terms, without):
+    data = pr.r.data("esoph").query("agegp != @without")
+    call = {"formula": f"ncases ~ {terms}", "data": data}
+    arguments = {"cp": 1e-4, "minsplit": 4}
+    plain = run_script(PLAIN, "plain", **call, new=data, arguments=arguments, seed=3)
+    tree = pr.r.rpart(**call, seed=3, **arguments)
+    np.testing.assert_allclose(tree.predict(data), plain["predicted"])
+    np.testing.assert_allclose(tree.cptable, plain["cptable"])
+
+
 def test_classes_and_names_come_back_unchanged(table):
     x = table[["a", "b", "g"]].set_axis(['x"); stop("', "y", "体重"], axis="columns")
     tree = pr.r.rpart(x, table["three"])

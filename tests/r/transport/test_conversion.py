@@ -157,7 +157,7 @@ def test_na_and_nan_can_be_told_apart():
     vector = from_r("c(1, NA, NaN)")
     assert vector.isna().tolist() == [False, True, False]
     assert np.isnan(vector.to_numpy(float, na_value=0)[2])
-    assert from_r("matrix(c(NA, NaN), 1)").mask.tolist() == [[True, False]]
+    assert is_in_r(from_r("matrix(c(NA, NaN), 1)").copy(), "matrix(c(NA, NaN), 1)")
     assert from_r("NA_real_") is pd.NA
     assert np.isnan(from_r("NaN"))
 
