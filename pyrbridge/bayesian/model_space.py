@@ -18,6 +18,8 @@ ModelPriorName = Literal["random", "fixed", "uniform", "customk", "pip"]
 
 MAX_COLUMNS = 10_000  # their cross-products take 800 MB
 
+_FEW_TERMS = 24  # so many can be enumerated
+
 _PRIOR_DESCRIPTIONS = {
     "random": "beta-binomial",
     "fixed": "binomial",
@@ -117,13 +119,18 @@ def read_model_space(
     return ModelSpace(kept, hierarchy, first_column, most_columns, log_size, log_odds, prior, size)
 
 
-def needs_sparse_prior(space: ModelSpace, design: Design) -> bool:
-    """Whether, if the response can be separated, equally likely sizes are a poor default.
+def needs_sparse_prior(space: ModelSpace, design: Design, separates: bool) -> bool:
+    """Whether equally likely sizes are a poor default.
 
     With many terms for the rows, large models of noise fit perfectly. Each is improbable, but they
-    are so many that together they outweigh the true terms.
+    are so many that together they rival the true terms, and a chain that finds them stays there.
     """
-    return space.prior == "random" and len(space.free) > max(len(design.rows) / 4, 2)
+    free = len(space.free)
+    if space.prior != "random":
+        return False
+    if separates:
+        return free > max(len(design.rows) / 4, 2)
+    return design.distribution.is_linear and space.is_wide and free > _FEW_TERMS
 
 
 def _most_columns(design: Design, kept_columns: int) -> int:

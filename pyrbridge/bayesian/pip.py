@@ -72,7 +72,7 @@ def bayesian_pip(
         For a GLM, "UIP" is BIC unless some model separates the response, and is then a proper
         prior with g = n. "BIC" is always BIC.
     model_prior, prior_size: "random" or "fixed" with the expected number of terms (half of them,
-        or one where many terms can separate the response);
+        or one where the terms are so many that noise can fit perfectly);
         "uniform"; "customk" with the weight of one model of each size; "pip" with each term's
         prior probability.
     keep: terms that are in every model.
@@ -126,7 +126,7 @@ def bayesian_pip(
             from pyrbridge.bayesian.engines.glm_fitter import allowing_for_separation
 
             prior = allowing_for_separation(regression, prior, distribution)
-        if prior.kind == "mode" and prior_size is None and needs_sparse_prior(space, design):
+        if prior_size is None and needs_sparse_prior(space, design, prior.kind == "mode"):
             size = int(space.kept.sum()) + 1
             space = read_model_space(design, model_prior, size, keep, marginality)
             regression = Regression(design, space)

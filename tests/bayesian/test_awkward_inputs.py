@@ -146,3 +146,10 @@ def test_the_baseline_of_a_factor_matters_only_by_columns():
     assert list(whole[0].coefficients.index) == ["a", "gq", "gr"]
     by_column = pr.bayesian_pip("y ~ a + g", other, factors="columns")
     assert (list(by_column.pip.index), by_column.provenance.engine) == (["a", "gr", "gp"], "r")
+
+
+def test_wide_noise_converges_on_the_empty_model():
+    result = pr.bayesian_pip("y ~ .", linear_data(14, 100, 300, 0.0, signal=(0.0,)), seed=1)
+    assert result.r_hat.max() <= 1.01
+    assert result.mean_size < 2
+    assert "expected size of 1 term." in repr(result)

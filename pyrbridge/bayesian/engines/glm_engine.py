@@ -13,7 +13,7 @@ from pyrbridge.bayesian.engines.engine import ChainSegment, RunLengths, SegmentP
 from pyrbridge.bayesian.engines.glm_enumeration import add_block, fit_block
 from pyrbridge.bayesian.engines.glm_models import GlmWorkspace, new_fits, new_workspace
 from pyrbridge.bayesian.engines.glm_scans import CURRENT, GlmChain, new_chain, run_glm_scans
-from pyrbridge.bayesian.engines.moves import ACCEPTANCE, Moves, plan_moves
+from pyrbridge.bayesian.engines.moves import ACCEPTANCE, RARELY, Moves, plan_moves
 from pyrbridge.bayesian.engines.recording import Scanner, record_segment
 from pyrbridge.bayesian.engines.scans import term_rules
 from pyrbridge.bayesian.engines.surrogate import Surrogate, SurrogateScanner
@@ -31,7 +31,6 @@ _WORK_TO_ENUMERATE = 4e9
 _ROW_WORK = 150  # a row's loss and derivatives
 
 _SCREENED_TERMS = 30  # with fewer, most proposals are remembered and cheaper than a score test
-_SCREENED_ROWS = 10_000  # or with this many rows, where the few that are not cost more
 _SCREENED_COLUMNS = 8  # a move of this many is screened in any case
 
 _SURROGATE_ROWS = 1000
@@ -92,7 +91,7 @@ class GlmEngine:
         if self.surrogate:
             return RunLengths(40, 800, 10_000, 200_000, shortest_excursion=1, most_growth=1.7)
         initial = int(np.clip(2e7 / (min(terms, 100) * (rows + 300)), 60, 500))
-        return RunLengths(initial // 4, initial, 20_000, max(10**8 // terms, 20_000), most_growth=4)
+        return RunLengths(initial // 4, initial, 20_000, max(10**8 // terms, 20_000), most_growth=8)
 
     def parts(self) -> list[range]:
         return split_range(1 << len(self.space.free), least=512)
@@ -141,12 +140,14 @@ class GlmEngine:
     def _scanner(self, chain: GlmChain, sums: Sums, settled: Bools | None = None) -> Scanner:
         moves, space = self.moves, self.space
         columns = np.add.reduceat(space.widths[moves.terms], moves.start[:-1])
-        screens_all = len(space.free) > _SCREENED_TERMS or self._rows >= _SCREENED_ROWS
+        screens_all = len(space.free) > _SCREENED_TERMS
         screened = (columns >= _SCREENED_COLUMNS) | screens_all
-        rare = np.zeros_like(screened)
+        # Even the score test of a large factor costs more than many scans of the other terms.
+        periods = np.maximum(columns // _SCREENED_COLUMNS, 1)
         if settled is not None:
             rare = np.logical_or.reduceat(settled[moves.terms], moves.start[:-1])
-        return partial(run_glm_scans, chain, moves, screened, rare, sums)
+            periods = np.where(rare, RARELY * periods, 1)
+        return partial(run_glm_scans, chain, moves, screened, periods, sums)
 
     def _mostly_by_surrogate(self, chain: GlmChain, sums: Sums, seed: int) -> Scanner:
         """Each draw is a surrogate transition. Now and then an exact scan comes before it, so

@@ -14,7 +14,7 @@ from pyrbridge.bayesian.engines.glm_models import (
     new_fits,
     start_from,
 )
-from pyrbridge.bayesian.engines.moves import ACCEPTANCE, LARGEST_LOG_RATIO, RARELY, Moves
+from pyrbridge.bayesian.engines.moves import ACCEPTANCE, LARGEST_LOG_RATIO, Moves
 from pyrbridge.bayesian.engines.scans import TermRules, propose
 from pyrbridge.bayesian.engines.screening import Screen, expand_about, guess_evidence, new_screen
 from pyrbridge.bayesian.tally import Sums
@@ -153,14 +153,14 @@ def run_glm_scans(
     c: GlmChain,
     moves: Moves,
     screened: Bools,
-    rare: Bools,
+    periods: Ints,
     sums: Sums,
     uniforms: Floats,
     trace: Bools,
     log_weights: Floats,
 ) -> int:
-    """As `scans.run_scans`. `screened` and `rare` say of each move whether it goes through the
-    screen, and whether it is only tried `RARELY`.
+    """As `scans.run_scans`. `screened` says of each move whether it goes through the screen. It is
+    tried in one scan of every `periods`; a fixed schedule leaves the posterior as it is.
 
     A screened move that only adds terms is fitted with the probability a of `_pass_probability`,
     and its reverse always is. If the larger model has r times the weight of the smaller, the second
@@ -174,7 +174,7 @@ def run_glm_scans(
     for term in range(terms):
         size, log_odds = size + model[term], log_odds + model[term] * rules.log_odds[term]
     for scan in range(len(uniforms)):
-        thorough = sums.weight[0] % RARELY == 0
+        draws = int(sums.weight[0])
         for step in range(terms + joint):
             # Propose a move.
             move, uniform = step, uniforms[scan, step]
@@ -182,7 +182,7 @@ def run_glm_scans(
                 move = terms + int(uniforms[scan, step + joint] * (len(moves.start) - 1 - terms))
             toggled = moves.terms[moves.start[move] : moves.start[move + 1]]
             count, columns, growth, gain = propose(rules, model, toggled, c.moving)
-            if fits.count[current] + columns > rules.most_columns or (rare[move] and not thorough):
+            if fits.count[current] + columns > rules.most_columns or draws % periods[move]:
                 count = 0
             log_ratio = gain + rules.log_size[size + growth] - rules.log_size[size]
 
