@@ -121,7 +121,8 @@ class EnsembleApproximator:
         return 1 - np.concatenate(losses) / np.mean(target.y**2)
 
     def fits(self, subsets: list[Subset]) -> Floats:
-        target = self._target(slice(None), 2 * self.settings.sweeps)
+        few_rows = len(self.fit) <= self.settings.search_rows
+        target = self._target(slice(None), self.settings.sweeps * (2 if few_rows else 1))
         fits = self.executor.map("Subset fits", _Target.approximation, target, subsets)
         rescaled = self.fit.mean() + self.fit.std() * np.array(fits)
         return np.clip(rescaled, self.fit.min(), self.fit.max())  # a probability stays one

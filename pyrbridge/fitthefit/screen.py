@@ -30,12 +30,15 @@ def find_evidence(
 def _evidence(shared: tuple[Design, Floats | None], seed: int) -> Evidence:
     design, inclusion = shared
     predictors, response = predictors_of(design), Response.of(design)
-    if inclusion is None:
-        return weigh_terms(predictors, response, ())
-    overall = inclusion.mean(axis=0)
+    terms = len(predictors.terms)
+    overall = np.zeros(terms) if inclusion is None else inclusion.mean(axis=0)
     ranked = np.argsort(-overall, kind="stable")[:_MOST_SCREENED]
-    evidence = weigh_terms(predictors, response, ranked[overall[ranked] > _WORTH_WEIGHING].tolist())
-    sure = [int(term) for term in ranked if inclusion[:, term].min() > _SURE]
+    # A few terms need no screen, and without one the evidence does not depend on the seed.
+    screened = (
+        np.arange(terms) if terms == len(ranked) else ranked[overall[ranked] > _WORTH_WEIGHING]
+    )
+    evidence = weigh_terms(predictors, response, screened.tolist())
+    sure = [] if inclusion is None else [int(t) for t in ranked if inclusion[:, t].min() > _SURE]
     return with_held_out_evidence(evidence, predictors, response, sure, seed)
 
 

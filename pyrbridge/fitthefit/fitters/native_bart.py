@@ -21,7 +21,7 @@ from pyrbridge.running.execution import Executor
 
 # Few trees under the sparse prior compete for the terms, so inclusion means something, and they
 # fit as well as 200 do. `python -m benchmarks.accuracy.settings` is the simulation behind these.
-DEFAULTS = {"ntree": 40, "sparse": True, "numcut": 100, "keepevery": 4}
+DEFAULTS = {"ntree": 30, "sparse": True, "numcut": 100, "keepevery": 4}
 BURN_IN = 1000
 OPTIONS = (*(field.name for field in fields(Prior)), "numcut", "keepevery")
 
