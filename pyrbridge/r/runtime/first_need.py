@@ -1,14 +1,20 @@
 """The packages that pyrbridge itself uses are added when they are first needed."""
 
+import contextlib
+import re
 from collections.abc import Iterable
 
 from pyrbridge.errors import RUnavailableError, RWarning, warn
 from pyrbridge.r.runtime.add import add
 from pyrbridge.r.runtime.binaries import known_builds
 from pyrbridge.r.runtime.inventory import libraries, own_folders, unmet
-from pyrbridge.r.runtime.locate import Runtime
+from pyrbridge.r.runtime.locate import Runtime, current_runtime
 from pyrbridge.r.runtime.plan import describe_gap
 from pyrbridge.r.runtime.requirement import Requirement, engine_requirements
+
+_PACKAGE_IN_CODE = re.compile(
+    r"""(?<![\w.])([\w.]+)::|\b(?:(?:library|require|\w+Namespace)\s*\(|package\s*=)\s*["']?([\w.]+)"""
+)
 
 
 def provide(runtime: Runtime, names: Iterable[str]) -> bool:
@@ -32,6 +38,17 @@ def provide(runtime: Runtime, names: Iterable[str]) -> bool:
     if absent:
         add(runtime, r, absent, named=False)
     return bool(absent)
+
+
+def provide_for_code(code: str) -> None:
+    """Add those that a user's R code names, before it runs and so that it need not run twice.
+
+    If one cannot be had, R says so when the code reaches it, which it may never do.
+    """
+    names = {"".join(found) for found in _PACKAGE_IN_CODE.findall(code)}
+    for name in sorted(names & engine_requirements().keys()):
+        with contextlib.suppress(RUnavailableError):
+            provide(current_runtime(), [name])
 
 
 def without_a_build(runtime: Runtime) -> list[str]:

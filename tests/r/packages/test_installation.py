@@ -12,8 +12,11 @@ import pyrbridge as pr
 from pyrbridge.cli import main
 from pyrbridge.datasets.bodyfat import bodyfat_table
 from pyrbridge.r.packages import installation, packaged_data
+from pyrbridge.r.runtime import plan
 from pyrbridge.r.runtime.layers import publish
 from pyrbridge.r.runtime.locate import current_runtime
+from pyrbridge.r.runtime.requirement import Requirement
+from pyrbridge.r.runtime.sources import Repository
 from pyrbridge.r.transport.bridge import stop_workers
 from tests.r.runtime.channels import Channel, add_to_repository, archive, serve, write_package
 
@@ -105,8 +108,31 @@ def test_a_project_locks_sources_by_their_hash(repository, tmp_path, monkeypatch
     assert pr.r.call("system.file", package="kernlab") == ""
 
 
+def test_code_that_needs_an_engines_package_gets_it_first_and_runs_once():
+    usual = current_runtime().layers()
+    publish(current_runtime().stack, (), {})
+    lender = next(layer for layer in usual if (layer / "lib/R/library/MASS").exists())
+    with pytest.MonkeyPatch.context() as patch:  # the layer at hand stands for a download
+        patch.setattr(plan, "build_layer", lambda *arguments: lender)
+        assert pr.r.run("runs <- get0('runs', ifnotfound = 0) + 1; runs * require(MASS)") == 1
+    with pytest.raises(pr.RUnavailableError, match="pyrbridge r install abind"):
+        pr.r.run("library(abind)")
+
+
+def test_crans_built_packages_come_before_sources(repository, tmp_path):
+    built = repository / "bin" / "windows" / "contrib" / "4.5"
+    built.mkdir(parents=True)
+    package = write_package(tmp_path, Built="R 4.5.3", LinkingTo="headers")
+    shutil.make_archive(built / "tiny_1.0", "zip", tmp_path, "tiny")
+    shutil.copy(package / "DESCRIPTION", built / "PACKAGES")
+    cran = Repository(tmp_path, binaries="bin/windows/contrib/4.5")
+    tiny, top = cran.fetch(Requirement("tiny")), cran.fetch(Requirement("top"))
+    assert (tiny.path.suffix, tiny.needs, top.path.suffix) == (".zip", [], ".gz")
+
+
 def test_what_the_first_release_installed_is_still_found(tmp_path, home):
     pr.r.install(source=write_package(tmp_path))
+    (home / "library").mkdir()
     shutil.move(current_runtime().layers()[0] / "lib/R/library", home / "library" / "4.5")
     assert pr.r.call("tiny::answer") == 42
 
