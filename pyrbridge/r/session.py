@@ -13,7 +13,7 @@ from pyrbridge.options import check_number
 from pyrbridge.r.namespaces import Namespace, Package
 from pyrbridge.r.packages import calls, installation
 from pyrbridge.r.plots import Plot, draw
-from pyrbridge.r.runtime.first_need import provide
+from pyrbridge.r.runtime.first_need import provide, provide_for_code
 from pyrbridge.r.runtime.locate import current_runtime
 from pyrbridge.r.transport.bridge import absent_message
 from pyrbridge.r.transport.from_r import to_python
@@ -72,6 +72,7 @@ class Session:
         file = Path(path).expanduser().absolute()
         if not file.is_file():
             raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
+        provide_for_code(file.read_text(encoding="latin-1"))
         defined = self._evaluate("source_file", Node("character", [str(file)]), (), values)
         return Namespace(str(path), defined)
 
@@ -201,6 +202,7 @@ class Session:
 def _code(code: str) -> Node:
     if not isinstance(code, str):
         raise InputError(f"R code must be text, not a {type(code).__name__}.")
+    provide_for_code(code)
     return Node("character", [code])
 
 

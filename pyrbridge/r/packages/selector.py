@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pyrbridge.arrays import Floats
+from pyrbridge.r.runtime.first_need import provide_for_code
 from pyrbridge.r.transport.bridge import run_script
 
 _READINGS = {"index": "as an R index", "mask": "as a mask", "label": "by its names"}
@@ -17,6 +18,7 @@ def run_selector(
     source: str, x: pd.DataFrame, y: Floats, weights: Floats | None, q: int | None, seed: int
 ) -> dict[str, list[str]]:
     """The names that the function chooses, under each way in which its answer can be read."""
+    provide_for_code(source)
     data = {"x": x.to_numpy(), "names": x.columns.to_numpy(object), "y": y, "weights": weights}
     found = run_script("selector", "run_selector", source=source, q=q, seed=seed, **data)
     return {_READINGS[reading]: list(names) for reading, names in found.items()}

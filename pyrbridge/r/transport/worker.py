@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pyrbridge.errors import RCrashError, RTimeoutError, RUnavailableError
+from pyrbridge.r.runtime.environment import scratch_folder
 from pyrbridge.r.runtime.locate import Runtime
 from pyrbridge.r.transport import frames, wire
 from pyrbridge.r.transport.console import Stream
@@ -37,7 +37,7 @@ class Worker:
         self.holdings = Holdings()
         self._for_user = for_user
         self._ready = False
-        self._scratch = _scratch_folder()
+        self._scratch = scratch_folder()
         names = ("stdout", "stderr") if for_user else ("stderr",)
         self._streams = [Stream(self._scratch, name) for name in names]
         self._lifeline: Any = None
@@ -214,19 +214,13 @@ class Worker:
 
     def _cannot_start(self, cause: str) -> RUnavailableError:
         if self.runtime.prefix:
-            cure = f"Delete {self.runtime.prefix} and run `pyrbridge r install`."
+            cure = "`pyrbridge r status` looks for damage, and `pyrbridge r repair` mends it."
         else:
             cure = (
                 f"{self.runtime.python} needs rpy2 and an R that rpy2 can find. "
                 "Set PYRBRIDGE_R_PYTHON=managed to use pyrbridge's own R."
             )
         return RUnavailableError(f"R did not start. {cure} The cause: {cause}")
-
-
-def _scratch_folder() -> Path:
-    # R refuses a temporary folder whose path has a space.
-    spaced = os.name != "nt" and " " in tempfile.gettempdir()
-    return Path(tempfile.mkdtemp(prefix="pyrbridge-", dir="/tmp" if spaced else None))
 
 
 def _waiter(pipe: Any) -> Any:
