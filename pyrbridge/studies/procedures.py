@@ -127,5 +127,6 @@ class ModelAverageProcedure:
         design, options = selection.task(candidates, replicate)
         if "top_models" not in self.asked:
             del options["top_models"]  # a GLM predicts from the models that it lists
-        result = bayesian_pip(design, link=candidates.problem.family.link.name, **options)
+        link = candidates.problem.family.link.name
+        result = selection.approach.run(design, link, [], options).result
         return [Learnt(design.terms, result.predict(candidates.design).to_numpy())]

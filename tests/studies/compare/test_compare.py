@@ -106,8 +106,7 @@ def test_on_wide_data_the_strong_signals_lead_and_noise_is_left_alone():
     options = {"methods": TWO, "replicates": 50, "scored_splits": 1, "seed": 1}
     result = pr.compare(*wide_data(0, 5), **options)
     assert set(result.table.index[:5]) == set(result.firm) == {"x1", "x2", "x3", "x4", "x5"}
-    options["methods"] = "frequentist"
-    assert pr.compare(*wide_data(0, 0), **options).chosen == {"frequentist": []}
+    assert pr.compare(*wide_data(0, 0), **options).chosen == {name: [] for name in TWO}
 
 
 def test_it_survives_saving(bodyfat, reloaded):

@@ -91,7 +91,7 @@ def test_every_kind_of_method_finds_a_strong_signal(quick_bart):
     result = pr.simulate(p=8, active=2, signal=2.0, methods=methods, replicates=2, seed=1)
     assert (result.table["power"] == 1).all()
     assert (result.table["size"] < 3).all()
-    assert "R" not in result.provenance.versions
+    assert "dbarts" not in result.provenance.versions
 
 
 def test_trees_find_what_linear_methods_miss():
