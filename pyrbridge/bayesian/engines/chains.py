@@ -42,12 +42,13 @@ def dispersed_starts(
 ) -> list[Bools]:
     """From the smallest model to the largest, so that chains which fail to mix disagree.
 
-    Where models can separate the response, the largest is kept small. From a large one a chain
-    climbs to a perfect fit by noise, which has next to no probability and yet is hard to leave.
+    On wide data, and where models can separate the response, the largest is kept small. From a
+    large one a chain climbs to a perfect fit by noise, which has next to no probability and yet is
+    hard to leave.
     """
     rng, starts = np.random.default_rng(derive_seed(seed, Stream.CHAIN_STARTS)), []
-    room = min(space.most_columns // 2, 50) if space.is_wide else space.first_column[-1]
-    if separates:
+    room = space.first_column[-1]
+    if separates or space.is_wide:
         room = min(room, space.most_columns // _ROWS_PER_COLUMN + 1)
     for share in np.linspace(0, min(1, room / space.first_column[-1]), CHAINS):
         model = space.kept | (rng.random(len(space.kept)) < share)
