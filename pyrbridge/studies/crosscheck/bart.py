@@ -87,7 +87,14 @@ def check_bart(both: BothEngines[BartResult]) -> Findings:
             "That package's trees are smaller than the prior implies, so the counts of splits and "
             "the posterior variance were not compared. They are with dbarts, or with power=20."
         )
-    return Findings(tables, first_wrong_figure(tables, r_converged=not both.r.caveats()), remarks)
+    mixed = not both.r.caveats()
+    first = first_wrong_figure(tables, r_converged=mixed)
+    if first and not mixed:
+        remarks.append(
+            "R's chains converge more slowly than the native ones, and meanwhile overstate sigma. "
+            "Raise nskip, or check on fewer rows."
+        )
+    return Findings(tables, first, remarks)
 
 
 def bart_script(both: BothEngines[BartResult], compared: pd.DataFrame) -> Script:
@@ -124,5 +131,5 @@ BART = CheckedFunction(
     bart,
     check_bart,
     bart_script,
-    defaults={"ntree": 50, "nchain": 8, "nskip": 1000, "factors": "columns"},
+    defaults={"nchain": 8, "nskip": 2000, "factors": "columns"},
 )
