@@ -75,7 +75,7 @@ def _expansion(chain: GlmChain, space: ModelSpace, moves: Moves, prior: GPrior) 
     """The quadratic expansion of the loss about the chain's model."""
     work, sample, fixed = chain.work, chain.work.sample, chain.work.fixed
     start_from(work, chain.fits, CURRENT)
-    loss_at(sample, work.columns[: fixed + chain.fits.count[CURRENT]], work.beta)
+    loss_at(sample, work.columns[: fixed + chain.fits.n_columns[CURRENT]], work.beta)
     curvature, x, beta = np.maximum(sample.rows.curvature, 0), sample.x[fixed:], work.beta[fixed:]
     centre = fixed * (x @ curvature) / curvature.sum()
     weighted = (x - centre[:, None]) * np.sqrt(curvature)
@@ -130,7 +130,7 @@ def _run_pilot(
         raise_if_cancelled()
         guess, slot = scanner.propose(rng), scanner.fit()
         log_weight = fits.log_evidence[slot] + surrogate.space.log_prior(chain.model)
-        exact, own = np.full(len(surrogate.gram), np.nan), np.s_[slot, : fits.count[slot]]
+        exact, own = np.full(len(surrogate.gram), np.nan), np.s_[slot, : fits.n_columns[slot]]
         exact[fits.columns[own]] = fits.estimate[own]
         exact[-1] = fits.intercept[slot] + surrogate.centre[fits.columns[own]] @ fits.estimate[own]
         ratio, residuals = log_weight - guess, exact - scanner.estimate()

@@ -49,7 +49,7 @@ class Fits(NamedTuple):
     shrinkage: Floats  # [S]
     level: Floats  # [S]: the posterior mean of the predictor where the columns are zero
     converged: Bools  # [S]
-    count: Ints  # [S]: how many candidate columns the model has
+    n_columns: Ints  # [S]: how many candidate columns the model has
     columns: Ints  # [S, c]
     estimate: Floats  # [S, c]: before shrinkage
     variance: Floats  # [S, c]: likewise
@@ -62,7 +62,7 @@ def new_fits(slots: int, capacity: int) -> Fits:
         shrinkage=np.empty(slots),
         level=np.empty(slots),
         converged=np.empty(slots, np.bool_),
-        count=np.empty(slots, np.int64),
+        n_columns=np.empty(slots, np.int64),
         columns=np.empty((slots, capacity), np.int64),
         estimate=np.empty((slots, capacity)),
         variance=np.empty((slots, capacity)),
@@ -195,7 +195,7 @@ def fit_model(w: GlmWorkspace, k: int, fits: Fits, slot: int) -> None:
     """
     s, fixed = w.sample, w.fixed
     columns, at_mode = w.columns[: fixed + k], w.prior.kind == AT_MODE
-    fits.log_evidence[slot], fits.converged[slot], fits.count[slot] = -math.inf, True, 0
+    fits.log_evidence[slot], fits.converged[slot], fits.n_columns[slot] = -math.inf, True, 0
     log_prior_root = _log_gram_root(w, columns[fixed:]) if at_mode or w.may_be_singular else 0.0
     if log_prior_root == -math.inf:
         return
@@ -225,7 +225,7 @@ def fit_model(w: GlmWorkspace, k: int, fits: Fits, slot: int) -> None:
     fits.intercept[slot] = w.beta[0] if fixed else 0.0
     fits.level[slot] = fits.intercept[slot] + (1 - shrinkage) * at_centre
     fits.log_evidence[slot], fits.shrinkage[slot] = log_evidence, shrinkage
-    fits.converged[slot], fits.count[slot] = converged, k
+    fits.converged[slot], fits.n_columns[slot] = converged, k
 
 
 @workspace_kernel
@@ -233,7 +233,7 @@ def start_from(w: GlmWorkspace, fits: Fits, slot: int) -> None:
     """Put a fit's columns in `w.columns`, and its estimate in `w.beta` with zeros elsewhere."""
     w.beta[:] = 0.0
     w.beta[: w.fixed] = fits.intercept[slot]
-    for a in range(fits.count[slot]):
+    for a in range(fits.n_columns[slot]):
         w.columns[w.fixed + a] = w.fixed + fits.columns[slot, a]
         w.beta[w.columns[w.fixed + a]] = fits.estimate[slot, a]
 

@@ -92,11 +92,11 @@ def look_up(c: GlmChain) -> int:
 @workspace_kernel
 def make_current(fits: Fits, keys: Ints, slot: int) -> None:
     """Copy the fit at `slot` to `CURRENT`, where no other will replace it."""
-    keys[CURRENT], fits.count[CURRENT] = keys[slot], fits.count[slot]
+    keys[CURRENT], fits.n_columns[CURRENT] = keys[slot], fits.n_columns[slot]
     fits.log_evidence[CURRENT] = fits.log_evidence[slot]
     fits.shrinkage[CURRENT] = fits.shrinkage[slot]
     fits.level[CURRENT], fits.intercept[CURRENT] = fits.level[slot], fits.intercept[slot]
-    for a in range(fits.count[slot]):
+    for a in range(fits.n_columns[slot]):
         fits.columns[CURRENT, a] = fits.columns[slot, a]
         fits.estimate[CURRENT, a] = fits.estimate[slot, a]
         fits.variance[CURRENT, a] = fits.variance[slot, a]
@@ -105,7 +105,7 @@ def make_current(fits: Fits, keys: Ints, slot: int) -> None:
 @workspace_kernel
 def add_moments(sums: Sums, fits: Fits, slot: int, weight: float, start: int, stop: int) -> None:
     """Add a fit's coefficients to the moments, for the columns from `start` up to `stop`."""
-    for a in range(fits.count[slot]):
+    for a in range(fits.n_columns[slot]):
         j = fits.columns[slot, a]
         if start <= j < stop:
             mean = fits.shrinkage[slot] * fits.estimate[slot, a]
@@ -121,7 +121,7 @@ def add_averages(sums: Sums, fits: Fits, slot: int, weight: float) -> None:
     sums.weight[0] += weight
     sums.shrinkage[0] += weight * fits.shrinkage[slot]
     sums.level[0] += weight * fits.level[slot]
-    for a in range(fits.count[slot]):
+    for a in range(fits.n_columns[slot]):
         mean = fits.shrinkage[slot] * fits.estimate[slot, a]
         sums.coefficients[fits.columns[slot, a]] += weight * mean
 
@@ -182,7 +182,7 @@ def run_glm_scans(
                 move = terms + int(uniforms[scan, step + joint] * (len(moves.start) - 1 - terms))
             toggled = moves.terms[moves.start[move] : moves.start[move + 1]]
             count, columns, growth, gain = propose(rules, model, toggled, c.moving)
-            if fits.count[current] + columns > rules.most_columns or draws % periods[move]:
+            if fits.n_columns[current] + columns > rules.most_columns or draws % periods[move]:
                 count = 0
             log_ratio = gain + rules.log_size[size + growth] - rules.log_size[size]
 

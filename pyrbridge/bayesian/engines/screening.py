@@ -43,7 +43,7 @@ def new_screen(w: GlmWorkspace) -> Screen:
 def expand_about(screen: Screen, w: GlmWorkspace, fits: Fits, slot: int) -> None:
     """Make `screen` the expansion about the fit at `slot`."""
     start_from(w, fits, slot)
-    columns = w.columns[: w.fixed + fits.count[slot]]
+    columns = w.columns[: w.fixed + fits.n_columns[slot]]
     loss_at(w.sample, columns, w.beta)
     copy(w.sample.rows.slope, screen.slope)
     copy(w.sample.rows.curvature, screen.curvature)
