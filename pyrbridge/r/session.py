@@ -215,7 +215,7 @@ def _function(function: str | Ref) -> Node:
             f"{function!r} is not the name of an R function. Write it as 'median' or "
             "'stats::median', and give its arguments after it. pr.r.run takes code."
         )
-    return Node("character", [found["name"], found["package"]])
+    return Node("character", [found["name"], found["package"] or ""])
 
 
 def _package_name(name: str) -> str:

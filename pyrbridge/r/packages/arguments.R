@@ -5,7 +5,7 @@ make_call <- function(target, values) {
   if (is.character(target)) {
     name <- target[[1L]]
     head <- as.name(name)
-    if (!is.na(target[[2L]])) head <- call("::", as.name(target[[2L]]), head)
+    if (nzchar(target[[2L]])) head <- call("::", as.name(target[[2L]]), head)
   } else {
     if (!is.function(target)) stop("This R object is not a function.", call. = FALSE)
     name <- ""
@@ -13,7 +13,9 @@ make_call <- function(target, values) {
   }
   keywords <- names(values)
   plain <- is.null(keywords) || !any(grepl("_", keywords, fixed = TRUE))
-  for (value in values) plain <- plain && is_literal(value) && !is_formula_text(value)
+  for (value in values) {
+    plain <- plain && is_literal(value) && !(is.character(value) && is_formula_text(value))
+  }
   if (plain && nzchar(name)) return(list(call = as.call(c(head, values)), scope = globalenv()))
 
   fun <- if (!nzchar(name)) target else if (is.call(head)) eval(head) else find_function(name)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 _LAST_CHARACTERS = 2000
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 8192
 
 
 class Stream:
@@ -22,15 +22,16 @@ class Stream:
 
     def drain(self, show: bool) -> None:
         """Take what is new, and write it to Python's stream of the same name if `show`."""
-        if not show and (size := os.fstat(self._reader.fileno()).st_size) > _CHUNK_BYTES:
-            self._reader.seek(max(self._reader.tell(), size - 4 * _LAST_CHARACTERS))
-        while data := self._reader.read(8192):
+        while data := self._reader.read(_CHUNK_BYTES):
             text = self._decoder.decode(data)
             self.last = (self.last + text)[-_LAST_CHARACTERS:]
             if show and (stream := getattr(sys, self._name)) is not None:
                 encoding = getattr(stream, "encoding", None) or "utf-8"
                 stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
                 stream.flush()
+            elif not show and len(data) == _CHUNK_BYTES:  # only the end matters
+                size = os.fstat(self._reader.fileno()).st_size
+                self._reader.seek(max(self._reader.tell(), size - _CHUNK_BYTES))
 
     def clear(self) -> None:
         """Forget the output of a call that has ended."""

@@ -75,7 +75,7 @@ load_script <- function(path) {
 # working folder. Then come the ids that the host has dropped, and the function's arguments.
 run <- function(request) {
   head <- request[[1L]]
-  release(request[[2L]])
+  if (length(request[[2L]])) release(request[[2L]])
   if (!is.na(head[[4L]])) setwd(head[[4L]])
   refresh_libraries() # packages may have been installed since the last request
   tempdir(check = TRUE) # a cleaner may have removed it
@@ -128,15 +128,30 @@ failure <- function(condition) {
             warnings = current$warnings))
 }
 
+# Most replies are one bare vector, and differ only in its type and length.
+pack_reply <- function(reply, holds) {
+  value <- reply[[1L]]
+  type <- switch(typeof(value), logical = 1, integer = 2, double = 3)
+  if (length(reply) > 1L || is.null(type) || !is.null(attributes(value))) return(pack(reply, holds))
+  buffers <- bare_reply
+  buffers[[1L]][4:5] <- c(type, length(value))
+  buffers[[4L]] <- value
+  buffers
+}
+bare_reply <- pack(list(value = 0))
+
+between_requests <- list(scope = NULL, inherited = NULL, new_ids = NULL, warnings = NULL,
+                         depth = NULL, stack = NULL)
+
 answer <- function(buffers) {
-  on.exit(rm(list = names(current), envir = current))
+  on.exit(list2env(between_requests, current))
   # About a megabyte. A large value that R already holds counts too, once it is unpacked.
   current$large <- sum(lengths(buffers)) > 2^17
   tryCatch(
     {
       reply <- withCallingHandlers(run(unpack(buffers)), warning = note_warning, error = note_stack)
       reply$warnings <- current$warnings
-      pack(reply, holds = current$caller == "session" || current$caller == "spare")
+      pack_reply(reply, holds = current$caller == "session" || current$caller == "spare")
     },
     error = failure, interrupt = failure
   )

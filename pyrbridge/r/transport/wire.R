@@ -156,6 +156,7 @@ unpack <- function(buffers) {
     } else {
       extras <- NULL
     }
+    if (type < 9) return(x)
     if (type == 9) return(from_copy(x))
     if (type == 10) return(open_entry(utils::gethash(held, x)))
     if (type == 14) sparse_matrix(x, extras) else x

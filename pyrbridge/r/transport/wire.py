@@ -6,6 +6,7 @@ and the third marks the pieces that are NA. Then comes one buffer per numeric or
 """
 
 import struct
+from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -94,12 +95,11 @@ def pack(root: Node, holdings: Holdings | None = None) -> list[tuple[int, Any]]:
 
 
 def _text_buffers(text: list[Any]) -> list[tuple[int, Any]]:
-    missing: tuple[int, Any] = _LOGICAL, bytes(4 * len(text))
-    try:
-        joined = "\0".join([*text, ""])
-    except TypeError:
-        missing = _flat(_LOGICAL, [piece is None for piece in text])
-        joined = "\0".join([piece or "" for piece in text] + [""])
+    missing = _LOGICAL, bytes(4 * len(text))
+    if None in text:
+        missing = _LOGICAL, array("i", [piece is None for piece in text]).tobytes()
+        text = [piece or "" for piece in text]
+    joined = "\0".join([*text, ""])
     if joined.count("\0") != len(text):
         culprit = next(piece for piece in text if piece and "\0" in piece)
         raise InputError(f"R's text cannot hold the zero character in {culprit!r}. Remove it.")
@@ -111,13 +111,15 @@ def _text_buffers(text: list[Any]) -> list[tuple[int, Any]]:
 
 
 def _flat(code: int, values: Any) -> tuple[int, Any]:
+    if type(values) is list and len(values) == 1 and code <= _DOUBLE:
+        return code, struct.pack("d" if code == _DOUBLE else "i", values[0])
     return code, np.ascontiguousarray(values, DTYPES[code]).data.cast("B") if len(values) else b""
 
 
 def allocate(code: int, length: int) -> tuple[np.ndarray, Any]:
     """An array for an arriving buffer, and the view of its bytes to read into."""
-    array = np.empty(length, DTYPES[code])
-    return array, array.data.cast("B") if length else b""
+    values = np.empty(length, DTYPES[code])
+    return values, values.data.cast("B") if length else b""
 
 
 def unpack(buffers: list[np.ndarray], adopt: Callable[[int], Handle] | None = None) -> Node:

@@ -117,7 +117,7 @@ class Worker:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         variables = self.runtime.environment(self._scratch)
-        # Huge pages halve the time that R takes to fill a large vector. Only glibc reads this.
+        # With huge pages R takes far fewer faults to fill a large vector. Only glibc reads this.
         variables.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
         if self._for_user:
             variables["PYRBRIDGE_STDOUT"] = str(self._streams[0].path)
@@ -251,4 +251,4 @@ def _widen(*pipes: Any) -> None:
         import fcntl
 
         for pipe in pipes:
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, frames.PIPE_BYTES)

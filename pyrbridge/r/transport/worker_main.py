@@ -123,11 +123,12 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     r, ffi = rinterface.openrlib.rlib, rinterface.openrlib.ffi
     starts = (r.LOGICAL, r.INTEGER, r.REAL, r.COMPLEX, r.RAW)
     new_vector, failed = base["vector"], ffi.new("int *")
+    type_of = rinterface._rinterface._TYPEOF
     library = open_library(rinterface)
     arrived: list[Any] = []
 
     def bytes_of(vector: Any) -> tuple[int, Any]:
-        code = _SEXP_TYPES.index(rinterface._rinterface._TYPEOF(vector))
+        code = _SEXP_TYPES.index(type_of(vector))
         length = r.Rf_xlength(vector)
         if length > _LARGE and library:
             # Asked for a writable pointer, R would first copy a vector that shares its data.
@@ -166,7 +167,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         request = r.Rf_protect(r.Rf_allocVector(_LIST, len(vectors)))
         for position, vector in enumerate(vectors):
             r.SET_VECTOR_ELT(request, position, vector)
-        call = r.Rf_protect(r.Rf_lang2(answer.__sexp__._cdata, request))
+        call = r.Rf_protect(r.Rf_lang2(answer_address, request))
         protected = 3 + sum(owner is None for owner in arrived)
         received = 8 * sum(len(owner) for owner in arrived if owner is not None)
         arrived.clear()
@@ -184,6 +185,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     for name in ("held.R", "wire.R", "serve.R"):
         base["sys.source"](str(HERE / name), server)
     answer = server["answer"]
+    answer_address = answer.__sexp__._cdata
     frames.write_frame(replies, frames.READY, [])
     crossed = 0
     while True:
