@@ -39,7 +39,10 @@ class DefaultSession(Session):
         name = target.data[0] if target.type == "character" else "eval"
         stateless = function == "call_function" and not (name in _SETTERS or name[:3] == "set")
         if not stateless:
-            self._has_state |= function in ("run_code", "keep_code", "source_file", "call_function")
+            self._has_state |= function.endswith("_code") or function in (
+                "source_file",
+                "call_function",
+            )
         elif self._lock.locked() and not self._has_state and not _holds(values):
             with self._spares.borrow(current_runtime()) as worker:
                 reply = self._ask(worker, "spare", function, (target, values), rows)

@@ -20,7 +20,7 @@ from pyrbridge.r.transport.from_r import to_python
 from pyrbridge.r.transport.pool import start_worker
 from pyrbridge.r.transport.refs import Ref
 from pyrbridge.r.transport.requests import Caller, Reply, absent_package, ask, value_of
-from pyrbridge.r.transport.rows import MOST_FRAMES, Rows, SentRows
+from pyrbridge.r.transport.rows import MOST_FRAMES, Rows, SentRows, fits_a_subset
 from pyrbridge.r.transport.to_r import arguments_to_r, rows_sent, to_r
 from pyrbridge.r.transport.wire import Node
 from pyrbridge.r.transport.worker import Worker
@@ -28,7 +28,6 @@ from pyrbridge.r.transport.worker import Worker
 _FUNCTION = re.compile(r"(?:(?P<package>[A-Za-z][\w.]*)::)?(?P<name>[\w.]+(?:<-)?|[^\w\s]+|%\w+%)")
 _NAME = re.compile(r"[\w.]+")
 _ASSIGNED = re.compile(r"(?<![\w.])([\w.]+)\s*<<?-")
-_SUBSET = re.compile(r"\bsubset\b|,\s*\]")
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
 
@@ -151,7 +150,7 @@ class Session:
         values = arguments_to_r(arguments, named)
         rows = rows_sent((*arguments, *named.values()), values.data)
         is_code = function in ("run_code", "keep_code")
-        if rows and ("subset" in named or (is_code and _SUBSET.search(target.data[0]))):
+        if rows and ("subset" in named or (is_code and fits_a_subset(target.data[0]))):
             for sent in rows:
                 sent.was_subset = True
         if target.handle is not None:

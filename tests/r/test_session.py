@@ -54,6 +54,8 @@ def test_values_are_bound_for_one_call_and_assignments_last(session):
     assert session.run("c(exists('code'), n)").tolist() == [0, 10]
     assert session.run("n", n=3) == 3
     assert session.run("n") == 10
+    session.run("kept <- kept", kept=2)
+    assert session.run("kept") == 2
     session.run("count <- start; bump <- function() count <<- count + 1", start=5)
     assert session.run("bump(); count") == 6
 

@@ -34,24 +34,31 @@ with_values <- function(code, values, each = identity) {
     outer <- outer[!names(outer) %in% names(globalenv())]
     if (all(c("~", "I") %in% all.names(code))) outer <- c(outer, wide_arithmetic)
     scope <- new_scope(values, outer)
-    on.exit(keep_assigned(scope, values))
+    on.exit(keep_assigned(scope, values, assigned_in(code)))
   }
   result <- list(value = NULL)
   for (line in as.list(code)) each(result <- evaluate(line, scope))
   result$value
 }
 
-keep_assigned <- function(scope, values) {
+assigned_in <- function(code) {
+  unlist(lapply(code, function(line) {
+    assigns <- is.call(line) && is.name(line[[1L]]) && as.character(line[[1L]]) %in% c("<-", "=")
+    if (assigns && !is.call(line[[2L]])) as.character(line[[2L]])
+  }))
+}
+
+keep_assigned <- function(scope, values, assigned) {
   for (name in names(scope)) {
     bound <- name %in% names(values)
-    if (bound && identical(scope[[name]], values[[name]])) next
+    if (bound && !name %in% assigned && identical(scope[[name]], values[[name]])) next
     assign(name, scope[[name]], globalenv())
     if (!bound) rm(list = name, envir = scope)
   }
 }
 
 read_code <- function(text) {
-  parse(text = gsub("\r\n", "\n", text, fixed = TRUE), keep.source = FALSE, encoding = "UTF-8")
+  str2expression(gsub("\r\n", "\n", text, fixed = TRUE))
 }
 
 run_code <- function(text, values) reply_with(with_values(read_code(text), values))
@@ -66,9 +73,7 @@ source_file <- function(path, values) {
   with_values(code, values)
   after <- as.list(globalenv())
   # A file that is run again defines the same things, though they no longer change.
-  assigned <- unlist(lapply(code, function(line) {
-    if (is.call(line) && deparse1(line[[1L]]) %in% c("<-", "=")) as.character(line[[2L]])[1L]
-  }))
+  assigned <- assigned_in(code)
   same <- vapply(names(after), function(name) {
     name %in% names(before) && identical(before[[name]], after[[name]])
   }, NA)

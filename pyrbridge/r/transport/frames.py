@@ -64,7 +64,9 @@ def _lend(pipe: Any, view: Any, size: int) -> int:
     try:
         done = 0
         while done < size:
-            more = _vmsplice(pipe.fileno(), (ctypes.c_size_t * 2)(exported[0] + done, size - done), 1, 0)
+            more = _vmsplice(
+                pipe.fileno(), (ctypes.c_size_t * 2)(exported[0] + done, size - done), 1, 0
+            )
             if more <= 0:
                 break
             done += more

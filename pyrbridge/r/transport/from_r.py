@@ -295,7 +295,9 @@ def _array(node: Node, shape: tuple[int, ...], rows: Rows) -> Any:
     values = _vector(node)
     titles = list(node.attributes["dimnames"].attribute("names", [None] * len(shape)))
     # The labels of a table are groups. Only the first axis of a matrix can be a frame's rows.
-    of_rows = len(shape) == 2 and "table" not in node.attribute("class", ())
+    of_rows = len(shape) <= 2 and "table" not in node.attribute("class", ())
+    if len(shape) == 1:  # as from tapply(), but also from some predict() methods
+        rows = [sent for sent in rows if 2 * shape[0] > len(sent.index)]
     axes = []
     for axis, labels in enumerate(node.attribute("dimnames")):
         index = pd.RangeIndex(shape[axis])

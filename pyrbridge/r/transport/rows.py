@@ -3,9 +3,10 @@
 R numbers rows from 1 and keeps labels as text, so the names of `fitted(fit)` would not line up with
 the frame that was fitted. But a name such as "4" may be a group and not a row. Numbers are read as
 rows only if R made them from a selection of row numbers, or they cover most of the frame, or the
-call took a subset; and never if they are just the distinct values of a column.
+call fitted a subset; and never if they are just the distinct values of a column.
 """
 
+import re
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,8 @@ from pyrbridge.r.transport.text import Numerals
 from pyrbridge.r.transport.wire import NA_INTEGER, Node
 
 MOST_FRAMES = 8
+_SUBSET = re.compile(r"\bsubset\b|,\s*\]")
+_GROUPING = re.compile(r"\b(split|tapply|by|rowsum|setNames|names)\(")
 
 
 class SentRows:
@@ -65,6 +68,11 @@ class SentRows:
 
 
 Rows = Sequence[SentRows]
+
+
+def fits_a_subset(code: str) -> bool:
+    """Whether R code fits a model to some of the rows, and makes no names of its own."""
+    return "~" in code and bool(_SUBSET.search(code)) and not _GROUPING.search(code)
 
 
 def r_names(row_names: Node) -> pd.Index:

@@ -140,17 +140,17 @@ pack_reply <- function(reply, holds) {
 }
 bare_reply <- pack(list(value = 0))
 
-between_requests <- list(scope = NULL, inherited = NULL, new_ids = NULL, warnings = NULL,
-                         depth = NULL, stack = NULL)
-
 answer <- function(buffers) {
-  on.exit(list2env(between_requests, current))
+  on.exit({
+    current$scope <- current$inherited <- current$new_ids <- NULL
+    current$warnings <- current$depth <- current$stack <- NULL
+  })
   # About a megabyte. A large value that R already holds counts too, once it is unpacked.
   current$large <- sum(lengths(buffers)) > 2^17
   tryCatch(
     {
       reply <- withCallingHandlers(run(unpack(buffers)), warning = note_warning, error = note_stack)
-      reply$warnings <- current$warnings
+      if (length(current$warnings)) reply$warnings <- current$warnings
       pack_reply(reply, holds = current$caller == "session" || current$caller == "spare")
     },
     error = failure, interrupt = failure

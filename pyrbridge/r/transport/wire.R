@@ -134,14 +134,13 @@ unpack <- function(buffers) {
     extras <- layout[[layout_used + 3]]
     layout_used <<- layout_used + 3
     if (type < 1 || type > 14) stop("the message is damaged")
+    if (type == 8) return(NULL)
     if (type == 6) {
       x <- take_text(size)
     } else if (type == 7 || type == 14) {
       if (size > length(layout)) stop("the message is damaged")
       x <- vector("list", size)
       for (i in seq_len(size)) x[i] <- list(take())
-    } else if (type == 8) {
-      x <- NULL
     } else {
       buffers_used <<- buffers_used + 1L
       x <- buffers[[buffers_used]]

@@ -115,6 +115,8 @@ def test_row_labels_line_up_with_the_frame_that_was_sent(cars, index):
         ("rowsum(d$mpg, as.integer(d$gear))", ["3", "4", "5"]),
         ("setNames(1:3, sort(unique(as.integer(d$cyl))))", ["4", "6", "8"]),
         ("sapply(setNames(nm = 2:4), sqrt)", ["2", "3", "4"]),
+        ("with(subset(d, hp > 60), sapply(split(mpg, round(wt)), mean))", ["2", "3", "4", "5"]),
+        ("tapply(d$mpg, round(d$wt), mean)", ["2", "3", "4", "5"]),
         ("kmeans(d, 2)$centers", ["1", "2"]),
     ],
 )
