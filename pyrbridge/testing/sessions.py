@@ -3,6 +3,7 @@ plays a transcript back."""
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from pyrbridge.r.packages.loaded import loaded_versions
 from pyrbridge.r.session import Session
 from pyrbridge.r.transport.handles import Handle, Holdings
 from pyrbridge.r.transport.requests import Reply, absent_package
+from pyrbridge.r.transport.rows import Rows
 from pyrbridge.r.transport.to_r import to_r
 from pyrbridge.r.transport.wire import Node
 from pyrbridge.testing.inputs import Inputs
@@ -78,11 +80,11 @@ class LiveSession(_TestSession):
         self._note(_installation(specs), {"value": to_r(versions)})
         return versions
 
-    def _send(self, function: str, target: Node, values: Node) -> Reply:
+    def _send(self, function: str, target: Node, values: Node, rows: Rows) -> Reply:
         if not self._seeded:
             self._seeded = True
-            super()._send("reset", to_r(None), to_r({"seed": self.transcript.seed}))
-        reply = super()._send(function, target, values)
+            super()._send("reset", to_r(None), to_r({"seed": self.transcript.seed}), ())
+        reply = super()._send(function, target, values, rows)
         if (self._keep or self._recorded) and not absent_package(reply):
             self._note(_Request(function, target, values), reply)
         return reply
@@ -140,7 +142,7 @@ class ReplaySession(_TestSession):
         """Install nothing, and give the versions that were recorded."""
         return dict(self._evaluate("install", to_r(", ".join(specs)), (), {}))
 
-    def _send(self, function: str, target: Node, values: Node) -> Reply:
+    def _send(self, function: str, target: Node, values: Node, rows: Rows) -> Reply:
         if self._recorded is None:
             self._fail("is missing")
         if self._stale:
@@ -149,10 +151,8 @@ class ReplaySession(_TestSession):
         if change := request.change_from(self._recorded, self._next):
             self._fail(f"is stale: {change}")
         reply, self._next = self._recorded.steps[self._next]["reply"], self._next + 1
-        return {name: from_json(entry, self._adopt) for name, entry in reply.items()}
-
-    def _adopt(self, number: int) -> Handle:
-        return Handle(self._holdings, number, self, None)
+        adopt = partial(Handle, self._holdings, session=self, rows=rows)
+        return {name: from_json(entry, adopt) for name, entry in reply.items()}
 
     def _live_worker(self) -> NoReturn:
         raise RUnavailableError("--r=replay never starts R.")

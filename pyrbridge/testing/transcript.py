@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrbridge.r.transport.handles import Handle
 from pyrbridge.r.transport.text import Numerals
-from pyrbridge.r.transport.wire import DTYPES, NA_DOUBLE, NA_INTEGER, TYPES, Node
+from pyrbridge.r.transport.wire import DTYPES, NA_DOUBLE, NA_INTEGER, PANDAS_NA_BITS, TYPES, Node
 
 _SPECIAL = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}
 
@@ -26,9 +26,17 @@ def as_json(node: Node) -> Any:
     if isinstance(items, list) and all(keys) and len(set(keys)) == len(keys) == len(items) > 0:
         items = dict(zip(attributes.pop("names").data, items, strict=True))
     entry = {kind: items}
+    if node.type == "double" and _gaps_are_from_pandas(node.data):
+        entry["gaps"] = "from pandas"
     if attributes:
         entry["attributes"] = {name: as_json(value) for name, value in attributes.items()}
     return entry if node.handle is None else {**entry, "handle": node.handle.id}
+
+
+def _gaps_are_from_pandas(numbers: np.ndarray) -> bool:
+    """Such a column comes back as floats with NaN, and must do so when it is replayed."""
+    gaps = numbers[np.isnan(numbers)].view(np.uint64)
+    return bool(gaps.size and (gaps == PANDAS_NA_BITS).all())
 
 
 def _items(node: Node) -> Any:
@@ -72,7 +80,8 @@ def from_json(entry: Any, adopt: Callable[[int], Handle]) -> Node:
             data = np.array([NA_INTEGER if item is None else item for item in items], np.int32)
         case "double" | "complex":
             data = np.array([0.0 if item is None else float(item) for item in items])
-            data[[item is None for item in items]] = NA_DOUBLE
+            gap = PANDAS_NA_BITS.view(np.float64) if "gaps" in entry else NA_DOUBLE
+            data[[item is None for item in items]] = gap
             data = data.view(DTYPES[TYPES.index(kind)])
         case "raw":
             data = np.frombuffer(base64.b64decode(items), np.uint8).copy()
