@@ -16,6 +16,7 @@ from pyrbridge.design.formula.table import Table
 from pyrbridge.design.imputer import check_imputable, impute
 from pyrbridge.design.incomplete import IncompleteFrame
 from pyrbridge.design.variables import model_frame
+from pyrbridge.errors import InputError
 
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -117,4 +118,6 @@ def _response_columns(design: Design, rows: Ints) -> Floats:
             y = np.log(y) - offset
         case "real":
             y = y - offset
+        case kind if kind != "proportion":
+            raise InputError(f"impute cannot be used with a {kind} response. Leave it out.")
     return y[:, None]

@@ -13,7 +13,7 @@ def dropped_note(design: CodedRows) -> str:
     data = design.data
     return (
         f"Dropped {data.rows_dropped - data.weightless:,} of {data.rows_given:,} rows for "
-        f"missing values in {_by_column(data.missing)}."
+        f"missing values in {counts_by_column(data.missing)}."
     )
 
 
@@ -22,7 +22,8 @@ def unchosen_notes(design: CodedRows, chosen: Iterable[str]) -> list[str]:
     together = design.data.missing_together
     if not together:
         return []
-    needed = _variables_of(design, set(chosen))
+    needed = set(chosen)  # trees choose variables, and not terms
+    needed |= _variables_of(design, needed)
     needed |= {design.response, *(offset.name for offset in design.recipe.offsets)}
     unneeded = {variable.name for variable in design.recipe.formula_terms.variables} - needed
     avoidable = {names: count for names, count in together.items() if unneeded.issuperset(names)}
@@ -43,9 +44,9 @@ def imputed_notes(design: CodedRows) -> list[str]:
         return []
     counts, structure = frame.counts(), design.recipe.formula_terms
     notes = [
-        f"Kept {frame.gaps.any(axis=1).sum():,} incomplete rows by imputing {_by_column(counts)}, "
-        f"with impute={frame.imputations}. This assumes that the values are missing at random. "
-        "Plots of the data include one set of imputed values."
+        f"Kept {frame.gaps.any(axis=1).sum():,} incomplete rows by imputing "
+        f"{counts_by_column(counts)}, with impute={frame.imputations}. This assumes that the "
+        "values are missing at random. Plots of the data include one set of imputed values."
     ]
     crossed = [structure.variables[v].name for v in structure.interacting]
     if weakened := [name for name in crossed if name in counts]:
@@ -65,7 +66,7 @@ def _variables_of(design: CodedRows, terms: set[str]) -> set[str]:
     return {structure.variables[v].name for t in used for v in structure.members[t]}
 
 
-def _by_column(counts: Mapping[str, int]) -> str:
+def counts_by_column(counts: Mapping[str, int]) -> str:
     """The counts, largest first."""
     names = sorted(counts, key=lambda name: -counts[name])
     listed = ", ".join(f"{name!r} ({counts[name]:,})" for name in names[:_MOST_LISTED])

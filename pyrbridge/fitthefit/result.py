@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from pyrbridge.arrays import Floats
 from pyrbridge.design.coded_rows import CodedRows
+from pyrbridge.design.missing_notes import unchosen_notes
 from pyrbridge.design.predictors import Predictors, Subset, predictors_of
 from pyrbridge.errors import FitWarning, InputError, warn
 from pyrbridge.fitthefit import explanation
@@ -348,4 +349,5 @@ class FitTheFitResult(SubsetSearchResult, tag="fitthefit.result"):
             *([] if self.evidence is None else explanation.idle_terms(self.evidence, self.terms)),
             *([] if by_chain is None else explanation.agreement_of_chains(by_chain, chosen)),
             *super().notes(),
+            *unchosen_notes(self.design, chosen),
         ]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrbridge.design.missing_notes import counts_by_column
 from pyrbridge.errors import DataWarning, InputError, RWarning, listing, warn
 from pyrbridge.r.transport.bridge import evaluate, run_script
 from pyrbridge.r.transport.from_r import to_python
@@ -111,8 +112,8 @@ class ModelRequest:
         fit["formula"] = self._label(reply["formula"], is_code=True)
         fit["rows.dropped"] = dropped = len(frame) - len(kept)
         if dropped:
-            gaps = [name for name in self._used if frame[name].isna().any()]
-            where = f" in {listing(gaps)}" if gaps else ""
+            gaps = {name: n for name, n in frame[self._used].isna().sum().items() if n}
+            where = f" in {counts_by_column(gaps)}" if gaps else ""
             warn(f"Dropped {dropped} of {len(frame)} rows for missing values{where}.", DataWarning)
         return fit
 
