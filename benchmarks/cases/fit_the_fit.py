@@ -1,13 +1,19 @@
-"""The subset search against scikit-learn and rpart, and the R engines against plain R."""
+"""The default call against its peers, the big tree's search, and the R engines against plain R."""
 
+import tempfile
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import pyrbridge as pr
+from benchmarks.accuracy.methods import sparse_bart
+from benchmarks.accuracy.problems import Problem, friedman, linear, uniform
 from benchmarks.harness import PEERS, Ratio, seconds
 from benchmarks.peers import sklearn_trees
+from benchmarks.release import run_in_release
 from pyrbridge.datasets.hockey import PREDICTORS, SEASONS
 from pyrbridge.r.transport.bridge import run_script
 from pyrbridge.r.transport.values import RList
@@ -67,7 +73,7 @@ def r_search(name: str, x: pd.DataFrame, y: np.ndarray) -> Iterator[Ratio]:
     for score, fold in (("in_sample", None), ("held_out", np.arange(len(y)) % 2)):
 
         def search(score=score):
-            return pr.search_subsets(x, y, score=score, folds=2, min_leaf=2, seed=1)
+            return pr.search_subsets(x, y, score=score, folds=2, min_leaf=2, engine="r", seed=1)
 
         subsets = subsets_tried(x, search().order)
         theirs = min(by_rpart(x, y, subsets, fold)[0] for _ in range(2))
@@ -87,17 +93,57 @@ def bart_calls(data: pd.DataFrame) -> Iterator[Ratio]:
         np.testing.assert_allclose(fits[0].yhat_train_mean, plain["mean"], atol=1e-8)
         job = f"`pr.r.{sampler}`, Friedman, 1,000 rows"
         yield Ratio(job, ours, "plain R", float(plain["seconds"][0]), OVERHEAD)
-    ours = seconds(lambda: pr.fit_the_fit(x, y, max_size=1, engine="native"), repeats=2)
+    ours = seconds(lambda: pr.fit_the_fit(x, y, fitter="dbarts", max_size=1, folds=2), repeats=2)
     theirs = float(run_script(PEERS / "bart.R", "four_chains", x=x, y=y)[0])
     yield Ratio("`fit_the_fit`'s BART, Friedman, 1,000 rows", ours, "plain R", theirs, OVERHEAD)
 
 
 def bart_fit(x: pd.DataFrame, y: pd.Series, future: pd.DataFrame) -> np.ndarray:
-    fit = pr.fit_the_fit(x, y, future=future, chains=1, max_size=1, engine="native", seed=1)
+    fit = pr.fit_the_fit(x, y, fitter="dbarts", future=future, chains=1, max_size=1, seed=1)
     return fit.fitted.to_numpy()
 
 
+# The release's default is dbarts and then rpart. To keep this case short, it runs a fifth of the
+# sweeps and a search on a few terms, and the time is scaled by the numbers of sweeps and trees.
+_RELEASE_DEFAULT = """
+import sys, time, pandas as pd, pyrbridge as pr
+data = pd.read_pickle(sys.argv[1])
+x = data.drop(columns="y")
+pr.fit_the_fit(x[:50], data["y"][:50], draws=16, burn_in=0, max_size=1)
+start = time.perf_counter()
+fit = pr.fit_the_fit(x, data["y"], draws=200, burn_in=50, max_size=1, engine="native", seed=1)
+middle = time.perf_counter()
+pr.search_subsets(x, fit.fitted, max_size=3, seed=1)
+print(middle - start, time.perf_counter() - middle)
+"""
+
+
+def against_the_release(x: pd.DataFrame, y: pd.Series) -> Ratio:
+    with tempfile.TemporaryDirectory() as folder:
+        x.assign(y=y).to_pickle(path := Path(folder, "data.pickle"))
+        sampling, searching = map(float, run_in_release(_RELEASE_DEFAULT, path).split())
+    trees = [x.shape[1] - size for size in range(x.shape[1])]
+    theirs = 5 * sampling + searching * sum(trees) / sum(trees[:3])
+    ours = seconds(lambda: pr.fit_the_fit(x, y, seed=1), repeats=2)
+    note = "peer: a fifth of the sweeps and the three smallest sizes, scaled by their numbers"
+    return Ratio("`fit_the_fit`, 20,000 by 12", ours, "0.1.0", theirs, 20, note=note)
+
+
+def default_calls() -> Iterator[Ratio]:
+    x, y, _ = Problem("Friedman", 600, 9, 5, friedman, uniform).draw(0)
+    ours = seconds(lambda: pr.fit_the_fit(x, y, seed=1), budget=60)
+    theirs = seconds(lambda: pr.fit_the_fit(x, y, engine="r", seed=1), repeats=2, budget=60)
+    yield Ratio("`fit_the_fit`, 600 by 9", ours, "R engine", theirs, 10)
+    for rows, columns in ((100, 500), (200, 2000)):
+        x, y, _ = Problem("Wide", rows, columns, 5, linear(*[1] * 5)).draw(0)
+        ours = seconds(partial(pr.fit_the_fit, x, y, seed=1))
+        theirs = seconds(partial(sparse_bart, x, y, 1), repeats=2)
+        yield Ratio(f"`fit_the_fit`, {rows} by {columns:,}", ours, "sparse BART", theirs, 1)
+    yield against_the_release(*Problem("Friedman", 20_000, 12, 5, friedman, uniform).draw(0)[:2])
+
+
 def run() -> Iterator[Ratio]:
+    yield from default_calls()
     data, future = pr.datasets.friedman(future=5000)
     problems = {"Friedman, 5,000 rows": (future, bart_fit(data[future.columns], data["y"], future))}
     try:

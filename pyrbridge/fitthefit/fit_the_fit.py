@@ -132,6 +132,7 @@ def _check_response(design: Design) -> None:
     if (
         design.distribution.is_binomial
         and design.trials is None
+        and design.weights is None
         and not np.isin(design.y, (0, 1)).all()
     ):
         raise InputError(

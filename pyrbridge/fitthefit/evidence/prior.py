@@ -8,9 +8,10 @@ from pyrbridge.design.predictors import Predictors
 from pyrbridge.fitthefit.evidence.effects import Effect
 
 # Minus log prior odds: of any term against none, of a curve against a line, and of an interaction
-# against a main effect.
-_COST_OF_THE_FIRST_TERM, _COST_IF_FLEXIBLE, _COST_IF_INTERACTION = 0.7, 1.5, 2.0
-_COST_OF_A_SCALE = 0.5  # an effect takes its best scale, where it should average over them
+# against a main effect. A further cost for each term gives an effect to a term that is already in
+# rather than to its proxy.
+_COST_OF_THE_FIRST_TERM, _COST_IF_FLEXIBLE, _COST_IF_INTERACTION = 0.5, 1.5, 2.0
+_COST_OF_A_TERM = 0.8
 
 
 class ModelPrior:
@@ -31,12 +32,11 @@ class ModelPrior:
         orders = np.array([len(effect.columns) for effect in effects])
         curved = [e.flexible and (predictors.levels[list(e.columns)] <= 2).any() for e in effects]
         costs = _COST_IF_FLEXIBLE * np.array(curved) + _COST_IF_INTERACTION * (orders > 1)
-        costs += _COST_OF_A_SCALE
         self._counts = np.column_stack([costs, orders == 2, orders == 3, orders > 0])
 
         sizes = np.arange(len(predictors.terms))
         # The odds of one more term stop at evens, or the last few would enter without evidence.
-        log_odds = np.minimum(np.log((sizes + 1) / (len(sizes) - sizes)), 0)
+        log_odds = np.minimum(np.log((sizes + 1) / (len(sizes) - sizes)), 0) - _COST_OF_A_TERM
         self._by_size = np.append(0.0, np.cumsum(log_odds) - _COST_OF_THE_FIRST_TERM)
 
     def log_probabilities(self, included: Bools, faint: Bools) -> tuple[float, Floats]:

@@ -101,11 +101,13 @@ class Regression:
             without[inside] += (q[inside] ** 2 / information[inside]).sum(axis=1)
             q[inside] /= information[inside]
             information[inside] = 1 / information[inside] - 1 / scales[members[inside], None]
-            inflation = 1 + self._grid[:, None, None] * np.maximum(information, 0)
-            reduced = without - self._grid[:, None] * (q**2 / inflation).sum(axis=2)
+            tried = np.vstack([np.tile(self._grid[:, None], len(members)), scales[members]])
+            inflation = 1 + tried[:, :, None] * np.maximum(information, 0)
+            reduced = without - tried * (q**2 / inflation).sum(axis=2)
             by_scale = self._log_likelihood(reduced) - np.log(inflation).sum(axis=2) / 2
-            best_scales[members] = self._grid[by_scale.argmax(axis=0)]
-            log_factors[members] = by_scale.max(axis=0) - self._log_likelihood(without)
+            best_scales[members] = self._grid[by_scale[:-1].argmax(axis=0)]
+            with_effect = np.where(inside, by_scale[-1], by_scale[:-1].max(axis=0))
+            log_factors[members] = with_effect - self._log_likelihood(without)
 
         faint = np.where(included, scales, best_scales) <= self._grid[:_FAINT_SCALES].max()
         prior, neighbours = self.prior.log_probabilities(included, faint)

@@ -40,6 +40,8 @@ class EstimatorFitter:
         from sklearn.utils.validation import has_fit_parameter
 
         x, y, x_new, names = training.arrays(subset)
+        if training.binary and not np.isin(y, (0, 1)).all():
+            raise InputError(f"{self.name} takes no proportions. Write cbind(successes, failures).")
         model = clone(self.estimator)
         unseeded = [
             name

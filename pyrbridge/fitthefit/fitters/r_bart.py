@@ -117,7 +117,7 @@ def _checked(sampler: Sampler, settings: SamplerSettings, binary: bool) -> RBart
 
 def is_dbarts_option(name: str) -> bool:
     try:
-        check_options("dbarts", {name: 0.5})
+        check_options("dbarts", {name: 0.5})  # a value that suits all but the counts
     except InputError:
         return False
     return True

@@ -27,7 +27,17 @@ def _recovered(result: SubsetSearchResult, size: int) -> list[str]:
     if size not in result.path.index:
         return []
     terms, r2 = result.path.loc[size, ["terms", "r2"]]
-    return [f"A tree on {in_words(terms)} recovers {r2:.1%} of the variance of the full fit."]
+    trees = result.approximator.noun.capitalize()
+    return [f"{trees} on {in_words(terms)} recovers {r2:.1%} of the variance of the full fit."]
+
+
+def _default_rule(result: FitTheFitResult) -> str:
+    if result.evidence is not None:
+        return "By default a variable is kept if the response more probably depends on it than not."
+    return (
+        "By default a variable must lower the mean squared distance from the fit by more than "
+        f"{figure(result.default_price, 3)}."
+    )
 
 
 def subset_search(result: SubsetSearchResult) -> Outline:
@@ -35,8 +45,8 @@ def subset_search(result: SubsetSearchResult) -> Outline:
     return single(
         result,
         "Subsets that fit the fit",
-        "For each size, the search finds the variables from which a big tree best recovers the "
-        "predictions that were given.",
+        f"For each size, the search finds the variables from which {result.approximator.noun} best "
+        "recovers the predictions that were given.",
         ["path"],
         caveats=[_SEARCH_CAVEAT],
         lead=_recovered(result, (r2 >= r2.max() - 0.01).idxmax()),
@@ -52,9 +62,8 @@ def fit_the_fit(result: FitTheFitResult) -> Outline:
         result,
         f"Fit-the-fit for {result.design.response}",
         f"A {kind} ({result.fitter}) is fitted on all variables. For each size, the search "
-        "then finds the subset from which a big tree best recovers that fit (Carvalho, Hahn and "
-        "McCulloch). By default a variable must lower the mean squared distance from the fit "
-        f"by more than {figure(result.default_price, 3)}.",
+        f"then finds the subset from which {result.approximator.noun} best recovers that fit "
+        f"(Carvalho, Hahn and McCulloch). {_default_rule(result)}",
         [*plots, "fits", *(["test_error"] if result.test_error is not None else [])],
         caveats=[_SEARCH_CAVEAT],
         lead=_recovered(result, len(result.choose())),

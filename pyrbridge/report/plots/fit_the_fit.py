@@ -55,6 +55,11 @@ def _size_axis(
     ax.set_xlabel(("Term added (size of the subset)" if named else "Size of the subset") + cut)
 
 
+def _scoring(search: SubsetSearchResult) -> str:
+    by_one_tree = search.approximator.name == "big_tree"
+    return search.score.replace("_", " ") if by_one_tree else "sum of trees"
+
+
 def path(
     result: SubsetSearchResult,
     place: Place,
@@ -74,7 +79,7 @@ def path(
         reading += " Trees are scored on held-out rows, so useless terms can lower it."
     if len(searches) > 1:
         scores = pd.concat([search.path["r2"] for search in searches], axis=1)[:top]
-        names = [f"{s.direction}, {s.score.replace('_', ' ')}" for s in searches]
+        names = [f"{search.direction}, {_scoring(search)}" for search in searches]
         add_legend(ax, marks.curves(ax, scores, markers=True), names)
         marks.whole_numbers(ax.xaxis)
         ax.set_xlabel(f"Size of the subset{cut}")
@@ -123,7 +128,7 @@ def distances(
             "How far each subset's fit is from the true mean, over the posterior draws. Where the "
             "boxes level off, further terms bring it no closer."
         )
-    if not result.refitted:
+    if result.approximator.name == "big_tree" and not result.refitted:
         reading += " The subsets' fits are single trees, whose own error is part of the distance."
     title = "Posterior distance " + (
         "beyond the full fit's" if difference else "from the true mean"
