@@ -91,7 +91,6 @@ def test_incomplete_terms_that_matter_are_found(function, family):
     assert result.provenance.options["impute"] == 3
 
 
-@pytest.mark.filterwarnings("ignore::pyrbridge.DataWarning")
 @pytest.mark.slow
 def test_imputing_useless_columns_recovers_the_choice_more_often_than_dropping_rows():
     def choices(data, seed, **options):
@@ -110,7 +109,8 @@ def test_imputing_useless_columns_recovers_the_choice_more_often_than_dropping_r
         lost = rng.random((250, 2)) < 0.6 / (1 + np.exp(-x[:, [0, 5]]))
         holed = data.assign(x11=data.x11.mask(lost[:, 0]), x12=data.x12.mask(lost[:, 1]))
         wanted = choices(data, seed)
-        dropped += np.equal(choices(holed, seed), wanted)
+        with pytest.warns(pr.DataWarning):
+            dropped += np.equal(choices(holed, seed), wanted)
         imputed += np.equal(choices(holed, seed, impute=5), wanted)
     assert (imputed > dropped).all()
 
