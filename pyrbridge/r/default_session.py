@@ -35,6 +35,10 @@ class DefaultSession(Session):
         self._choice: list[str | None] = []
         bridge.on_stop.append(self._stop_idle)
 
+    def __reduce__(self) -> Any:
+        # Sent to another process, as by joblib, `pr.r.call` is that process's own.
+        return "_default"
+
     def _send(self, function: str, target: Node, values: Node, rows: Rows) -> Reply:
         name = target.data[0] if target.type == "character" else "eval"
         stateless = function == "call_function" and not (name in _SETTERS or name[:3] == "set")

@@ -19,13 +19,6 @@ read_data <- function(name, package) {
   list(value = if (name %in% names(found)) found[[name]] else as.list(found, sorted = TRUE))
 }
 
-read_rds <- function(path) {
-  value <- readRDS(path)
-  if (is.matrix(value)) value <- as.data.frame(value)
-  if (!is.data.frame(value)) stop("it holds a ", class(value)[1L], ", not a table", call. = FALSE)
-  value
-}
-
 # The first of `packages` that is installed, its data set, and the folders that were searched.
 first_data <- function(packages, names) {
   position <- match(TRUE, nzchar(vapply(packages, function(p) system.file(package = p), "")))

@@ -1,13 +1,10 @@
 """R's data sets and versions, and users' functions given as source."""
 
 import difflib
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from pyrbridge import r_deps
-from pyrbridge.errors import InputError, RCrashError, RError, RUnavailableError, listing
+from pyrbridge.errors import InputError, listing
 from pyrbridge.r.transport.bridge import evaluate, r_versions, run_script
 from pyrbridge.r.transport.from_r import to_arrays, to_python
 from pyrbridge.r.transport.to_r import arguments_to_r
@@ -38,18 +35,3 @@ def call_source(source: str, /, *arguments: Any, **named: Any) -> Any:
     """Call a user's R function, given as source text. Values come back as from `run_script`."""
     request = {"source": source, "arguments": arguments_to_r(arguments, named)}
     return to_arrays(evaluate("calls", "call_source", request, session=True))
-
-
-def read_rds(path: str | Path) -> pd.DataFrame:
-    """The data frame or matrix in an .rds file."""
-    file = Path(path).expanduser().absolute()
-    if not file.is_file():
-        raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
-    try:
-        return to_python(evaluate("calls", "read_rds", {"path": file}))
-    except (RCrashError, RUnavailableError):
-        raise
-    except RError as error:
-        raise InputError(
-            f"Cannot read {path}: {error}. Save a data frame with R's saveRDS()."
-        ) from None

@@ -34,7 +34,9 @@ class BrokenFrame(Exception):
 
 def write_frame(pipe: Any, kind: bytes, buffers: Sequence[tuple[int, Any]]) -> None:
     """Send `buffers`, each a type code and a flat view of bytes."""
-    entries, small, large = [], [], []
+    entries: list[bytes] = []
+    small: list[Any] = []
+    large: list[Any] = []
     for code, view in buffers:
         entries.append(_ENTRY.pack(code, len(view) // ITEM_SIZES[code]))
         (small if len(view) <= _SMALL_BYTES else large).append(view)

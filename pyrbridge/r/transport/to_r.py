@@ -41,7 +41,8 @@ def arguments_to_r(arguments: tuple[Any, ...], named: Mapping[str, Any]) -> Node
 
 def rows_sent(values: Iterable[Any], nodes: Iterable[Node]) -> list[SentRows]:
     """The rows of the frames among `values`, and of those behind its fits and refs."""
-    own, earlier = [], []
+    own: list[SentRows] = []
+    earlier: list[SentRows] = []
     for value, node in zip(values, nodes, strict=True):
         if isinstance(value, _SCALARS):
             continue

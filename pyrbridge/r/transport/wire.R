@@ -43,6 +43,8 @@ pack <- function(value, holds = FALSE) {
       } else {
         # attributes() spells out automatic row names.
         if (!is.null(extras[["row.names"]])) extras[["row.names"]] <- .row_names_info(x, 0L)
+        # data.table's pointer would tie a table to this process. It makes one anew when needed.
+        extras[[".internal.selfref"]] <- NULL
         if (type > 5L && is.object(x)) x <- unclass(x)
       }
     }

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pyrbridge as pr
-from pyrbridge.r.packages.calls import call_source, read_rds
+from pyrbridge.r.packages.calls import call_source
 
 
 def test_functions_by_bare_and_qualified_name():
@@ -84,17 +84,3 @@ def test_a_function_given_as_source():
     assert call_source("function() 1") == 1
     with pytest.raises(pr.RError, match="must end with a function"):
         call_source("1 + 1")
-
-
-def test_rds_files(tmp_path):
-    iris, path = pr.r.data("iris"), tmp_path / "größe 1.rds"
-    pr.r.call("saveRDS", iris, path)
-    assert read_rds(path).equals(iris)
-    pr.r.call("saveRDS", [1, 2], path)
-    with pytest.raises(pr.InputError, match="not a table"):
-        read_rds(path)
-    path.write_text("a,b\n1,2\n")
-    with pytest.raises(pr.InputError, match="saveRDS"):
-        read_rds(path)
-    with pytest.raises(pr.InputError, match="no such file"):
-        read_rds(tmp_path / "absent.rds")
