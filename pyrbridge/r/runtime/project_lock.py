@@ -47,7 +47,7 @@ def write_lock(project: Project, home: Path, upgrade: bool = False) -> dict[str,
     }
     # One file a line, so that a change to the lock is easy to review.
     text = json.dumps({"asked": project.asked, "platforms": parts})
-    text = re.sub(r' ?(?=\{"(file|name)": |"(platforms|builds)": )', "\n", text)
+    text = re.sub(r'( |(?<=\[))(?=\{"(file|name)": |"(platforms|builds)": )', "\n", text)
     project.lock_file.write_text(f"{text}\n", encoding="utf-8", newline="\n")
     return locks
 
