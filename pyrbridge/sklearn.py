@@ -67,7 +67,7 @@ class FrequentistSelector(_ColumnSelector):
 
     def __init__(
         self,
-        method: Any = "stepwise_bic",
+        method: Any = "auto",
         *,
         threshold: float = 0.5,
         replicates: int = 500,
@@ -100,7 +100,7 @@ class FrequentistSelector(_ColumnSelector):
             "link": self.link,
             "impute": self.impute,
         }
-        own.update(options, methods=[self.method])
+        own.update(options, methods=self.method if self.method == "auto" else [self.method])
         self.result_ = pr.frequentist_pip(X, y, **own)
         pip = self.result_.pip.iloc[:, 0]
         self.pip_ = pip.to_numpy()

@@ -96,3 +96,11 @@ def test_a_classifiers_grid_search_tunes_the_selector(data):
     search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X, y)
     assert search.best_estimator_[0].result_.design.family == "binomial"
     assert search.best_score_ > 0.7
+
+
+def test_the_default_frequentist_selector_takes_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 200))
+    y = 2 * x[:, 3] - 2 * x[:, 50] + rng.normal(size=80)
+    selector = FrequentistSelector(replicates=50, random_state=1).fit(x, y)
+    assert selector.get_support(indices=True).tolist() == [3, 50]

@@ -53,6 +53,7 @@ def frequentist_pip(
             "_bic" or "_ebic"), `Search`es, functions of `(X, y)` that return the chosen columns,
             scikit-learn estimators or `RSelector`s. A dict names them. The default is "full",
             "stepwise_aic", "stepwise_bic" and "forward_bic", or "forward_ebic" for wide data.
+            "auto" runs one method: "stepwise_bic", or "forward_ebic" for wide data.
         replicates: How many splits to draw.
         train_size: The share of rows to train on, or their number.
         splits: "random" (the default), "stratified", "bootstrap", "r" (R's `set.seed(seed)`
@@ -76,7 +77,10 @@ def frequentist_pip(
     design = build_design(
         formula, data, family=family, weights=weights, groups=groups, impute=impute
     )
-    chosen = resolve_methods(DEFAULT_METHODS if methods is None else methods)
+    one_default = isinstance(methods, str) and methods == "auto"
+    usual: Methods = "stepwise_bic" if one_default else DEFAULT_METHODS
+    by_shape = one_default or methods is None
+    chosen = resolve_methods(usual if methods is None or one_default else methods)
     rules = make_rules(design, link, keep, engine, control, alpha, test)
     table = predictor_table(formula, data)
     plan = ResamplingPlan(design, table, splits, replicates, train_size, groups)
@@ -89,7 +93,7 @@ def frequentist_pip(
         progress=progress,
         checkpoint=checkpoint,
     )
-    if methods is None and too_many_terms(design, resampling.splits.training_rows):
+    if by_shape and too_many_terms(design, resampling.splits.training_rows):
         chosen, call = resolve_methods(WIDE_METHOD), resampling.call
         options = call.options | {"methods": describe(chosen)}
         resampling = replace(resampling, call=replace(call, options=options))
