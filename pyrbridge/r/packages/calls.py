@@ -3,11 +3,11 @@
 import difflib
 from typing import Any
 
-from pyrbridge import r_deps
 from pyrbridge.errors import InputError, listing
 from pyrbridge.r.transport.bridge import evaluate, r_versions, run_script
 from pyrbridge.r.transport.from_r import to_arrays, to_python
 from pyrbridge.r.transport.to_r import arguments_to_r
+from pyrbridge.r_deps import needed_packages
 
 
 def data(name: str, package: str = "datasets") -> Any:
@@ -26,7 +26,7 @@ def versions(*packages: str) -> dict[str, str]:
     if packages:
         found = r_versions(*packages)
         return {name: found[name] for name in ("R", "rpy2", *packages)}
-    ours = [*r_deps.needed_packages(), "mfp"]
+    ours = [*needed_packages(), "mfp"]
     present = run_script("installation", "package_versions", packages=ours)[2:]
     return r_versions() | {name: v for name, v in zip(ours, present, strict=True) if v}
 

@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from pyrbridge import r_deps
 from pyrbridge.errors import RUnavailableError
 from pyrbridge.r.runtime import tasks
 from pyrbridge.r.runtime.builds import Build, closure, spec_name
@@ -14,6 +13,7 @@ from pyrbridge.r.runtime.environment import PREFIX_VARIABLE
 from pyrbridge.r.runtime.layers import BUILDS_FILE
 from pyrbridge.r.runtime.recipe import Recipe, read_builds, shipped_recipe, write_builds
 from pyrbridge.r.runtime.requirement import engine_requirements
+from pyrbridge.r_deps import WINDOWS_WHEELS
 
 CHOSEN_FILE = "pyrbridge-chosen.json"
 """In a base that has no lock: the builds chosen with it, to be added on first need."""
@@ -86,7 +86,7 @@ def _chosen_before(prefix: Path) -> list[Build]:
 def _add_rpy2_from_pypi(python: Path) -> None:
     """conda-forge has no rpy2 for Windows. pip heeds the user's own index and proxy settings."""
     pip = [str(python), "-E", "-s", "-m", "pip", "install", "--no-user", "--no-deps", "--no-input"]
-    wheels = ["--only-binary", ":all:", "--require-hashes", "-r", str(r_deps.WINDOWS_WHEELS)]
+    wheels = ["--only-binary", ":all:", "--require-hashes", "-r", str(WINDOWS_WHEELS)]
     path = os.pathsep.join([str(python.parent / "Library" / "bin"), os.environ.get("PATH", "")])
     variables = os.environ | {"PATH": path, "PIP_REQUIRE_VIRTUALENV": "0"}
     done = subprocess.run([*pip, *wheels], capture_output=True, env=variables)

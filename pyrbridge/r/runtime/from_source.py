@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pyrbridge import r_deps
 from pyrbridge.r.runtime import tasks
 from pyrbridge.r.runtime.binaries import lenders
 from pyrbridge.r.runtime.builds import digest
@@ -18,6 +17,7 @@ from pyrbridge.r.runtime.inventory import RFolders, find_package, libraries, lib
 from pyrbridge.r.runtime.layers import SOURCE_FILE, builds_in, link_shared_libraries
 from pyrbridge.r.runtime.layout import Layout
 from pyrbridge.r.runtime.sources import Source
+from pyrbridge.r_deps import wanted
 from pyrbridge.running.job import raise_if_cancelled
 
 _LAST_LINES = 15
@@ -52,7 +52,7 @@ def _compilers(layout: Layout, progress: bool | None) -> Path:
     with tasks.building(folder) as staging:
         if staging:
             present = builds_in([layout.prefix])
-            specs = r_deps.wanted()["compilers"][platform.split("-")[0]]
+            specs = wanted()["compilers"][platform.split("-")[0]]
             specs = [spec.format(platform=platform) for spec in specs]
             builds, _ = tasks.solve(layout.home, platform, specs, fixed=present.values())
             added = [build for build in builds if build.name not in present]

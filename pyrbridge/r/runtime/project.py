@@ -9,12 +9,12 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyrbridge import r_deps
 from pyrbridge.errors import InputError, RUnavailableError, listing
 from pyrbridge.r.runtime import builds
 from pyrbridge.r.runtime.builds import PLATFORMS, Build
 from pyrbridge.r.runtime.recipe import Recipe, shipped_recipe
 from pyrbridge.r.runtime.requirement import Requirement
+from pyrbridge.r_deps import wanted
 
 LOCK_NAME = "pyrbridge.lock"
 _LISTS = ("packages", "sources", "platforms")
@@ -106,7 +106,7 @@ class Project:
 
     def unlocked_recipe(self, platform: str, r: str | None = None) -> Recipe:
         """pyrbridge's usual R, which is then shared, if it has the version that is wanted."""
-        r, shipped = r or self.r or r_deps.wanted()["r"], shipped_recipe(platform)
+        r, shipped = r or self.r or wanted()["r"], shipped_recipe(platform)
         usual = next((b.version for b in shipped.locked if b.name == "r-base"), shipped.r)
         return shipped if f"{usual}.".startswith(f"{r}.") else Recipe(r, platform)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from pyrbridge import r_deps
 from pyrbridge.r.runtime import builds
 from pyrbridge.r.runtime.builds import Build
+from pyrbridge.r_deps import lock_file, wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Recipe:
 
     @property
     def base_specs(self) -> list[str]:
-        embedding = r_deps.wanted()["embedding"]
+        embedding = wanted()["embedding"]
         return [f"r-base {self.r}.*", *embedding.get(self.platform, embedding["default"])]
 
     @property
@@ -38,8 +38,8 @@ class Recipe:
 @cache
 def shipped_recipe(platform: str) -> Recipe:
     """The R of this release of pyrbridge."""
-    file = r_deps.lock_file(platform)
-    return Recipe(r_deps.wanted()["r"], platform, tuple(read_builds(file) if file.exists() else ()))
+    file = lock_file(platform)
+    return Recipe(wanted()["r"], platform, tuple(read_builds(file) if file.exists() else ()))
 
 
 def read_builds(file: Path) -> list[Build]:

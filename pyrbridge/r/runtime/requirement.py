@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from pyrbridge import r_deps
 from pyrbridge.errors import InputError
+from pyrbridge.r_deps import wanted
 
 _COMPARISONS = {
     "==": operator.eq,
@@ -83,5 +83,5 @@ def requirements_in(description: dict[str, str], *fields: str) -> list[Requireme
 @cache
 def engine_requirements() -> dict[str, Requirement]:
     """The packages that pyrbridge itself uses, by name."""
-    requirements = map(Requirement.parse, r_deps.wanted()["packages"])
+    requirements = map(Requirement.parse, wanted()["packages"])
     return {requirement.name: requirement for requirement in requirements}

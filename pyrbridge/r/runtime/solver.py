@@ -12,9 +12,9 @@ from typing import Any
 import rattler
 from rattler.exceptions import GatewayError, SolverError
 
-from pyrbridge import r_deps
 from pyrbridge.r.runtime import download
 from pyrbridge.r.runtime.builds import Build, closure, spec_name
+from pyrbridge.r_deps import wanted
 
 
 def channel_url() -> str:
@@ -154,7 +154,7 @@ class Solver:
         file = f"{record.subdir}/{record.file_name}"
         if file in self._known:
             return self._known[file]
-        left_out = r_deps.wanted()["left_out"]
+        left_out = wanted()["left_out"]
         patterns = ["__*", *left_out.get(record.name.normalized, ())]
         depends = [
             spec
