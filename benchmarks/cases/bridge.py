@@ -68,7 +68,7 @@ def against_peers(job: str) -> Iterator[Ratio]:
 
 def two_threads() -> Ratio:
     def work(session: pr.r.Session) -> None:
-        session.run("local({ total <- 0; for (i in 1:3e7) total <- total + i })")
+        session.run("local({ total <- 0; for (i in 1:1e7) total <- total + i })")
 
     with pr.r.Session() as one, pr.r.Session() as other, ThreadPoolExecutor(2) as threads:
         both = seconds(lambda: list(threads.map(work, (one, other))), 4, 10)
