@@ -70,7 +70,9 @@ class _Target:
         )
 
     def approximation(self, subset: Subset) -> Floats:
-        return self.chain(subset, self.seed).mean if subset else np.zeros(len(self.y))
+        if not self.columns.choices[np.isin(self.columns.owner, subset)].any():
+            return np.zeros(len(self.y))
+        return self.chain(subset, self.seed).mean
 
 
 def _losses(target: _Target, subsets: list[Subset]) -> Floats:

@@ -114,6 +114,12 @@ def test_twins_are_reported_as_hard_to_tell_apart(x, table, quick):
     assert len({"b", "twin"} & set(found.choose())) == 1 and "can hardly tell" in str(found)
 
 
+def test_pure_noise_at_future_rows_with_a_constant_column_chooses_nothing(x, quick):
+    noise = np.random.default_rng(0).normal(size=len(x))
+    found = pr.fit_the_fit(x, noise, future=x[:50].assign(a=0.5), direction="all", **quick)
+    assert found.choose() == [] and found.can_choose and "no term" in str(found)
+
+
 def test_max_size_cuts_the_choice_short_and_says_so(x, table, quick):
     found = pr.fit_the_fit(x, table["y"], max_size=2, **quick)
     assert found.choose() == ["a", "g"] and "support 3 terms" in str(found)

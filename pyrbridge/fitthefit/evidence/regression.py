@@ -163,6 +163,10 @@ class Regression:
         barred = self.prior.holds[:, position] > 0
         return self.climb(self.model(np.where(barred, 0, model.scales)), barred)
 
+    def scales_of(self, model: Model) -> dict[Effect, float]:
+        """The effects that are in the model, with their scales."""
+        return {self.effects[e]: model.scales[e] for e in np.flatnonzero(model.scales)}
+
     def fitted(self, model: Model) -> Floats:
         """The model's fit to the response itself, on the scale of `Response.working`'s argument."""
         variances = model.scales[self._effect_of]

@@ -36,6 +36,13 @@ class Response:
         rate = np.average(self.y, weights=self.weights)
         return np.full(len(self.y), logit(rate) if self.binary else 0.0)
 
+    def error_variance(self, fit: Floats) -> float:
+        """Without outliers' share. For a binary response, that of one trial at the overall rate."""
+        if self.binary:
+            rate = np.average(self.y, weights=self.weights)
+            return float(rate * (1 - rate))
+        return float(np.mean(self.weights * (self.working(fit)[0] - fit) ** 2))
+
     def working(self, fit: Floats) -> tuple[Floats, Floats]:
         """Working values and their weights: those of a logistic regression at the log odds `fit`,
         or Huber's pseudo-observations, so that a few outliers cannot vouch for a term."""

@@ -13,6 +13,7 @@ from pyrbridge.fitthefit.evidence.response import Response
 from pyrbridge.storage.codec import Storable
 
 _MOST_ROUNDS = 20
+_LEAST_MARGIN = 1e-9  # of two terms that tie exactly, the one in the model stays
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,37 +38,38 @@ class Evidence(Storable, tag="fitthefit.evidence"):
 
 def weigh_terms(predictors: Predictors, response: Response, screened: Sequence[int]) -> Evidence:
     """`screened` terms, best first, are always tried. The others are if a scan proposes them."""
-    basis = Basis(predictors)
     hinted = [int(c) for term in screened for c in np.flatnonzero(predictors.owner == term)]
+    regression, model, rivals = _most_probable(Basis(predictors), response, hinted)
+    terms, holds = regression.prior.terms, regression.prior.holds
+
+    log_odds, stand_in = np.full(len(predictors.terms), -np.inf), np.full(len(predictors.terms), -1)
+    log_odds[terms] = np.where(holds, np.minimum(model.gains, 0)[:, None], -np.inf).max(axis=0)
+    for position, rival in rivals.items():
+        margin = model.log_posterior - rival.log_posterior
+        log_odds[terms[position]] = max(margin, _LEAST_MARGIN)
+        for other in (terms[held] for held in _held(regression, rival) if held not in rivals):
+            stand_in[terms[position]], log_odds[other] = other, max(log_odds[other], -margin)
+    return Evidence(log_odds, stand_in, response.error_variance(regression.fitted(model)))
+
+
+def _most_probable(
+    basis: Basis, response: Response, hinted: list[int]
+) -> tuple[Regression, Model, dict[int, Model]]:
+    """Scan the residuals, climb, and renew the working response, until a model comes up again."""
     fit, scales = response.null_fit(), dict[Effect, float]()
-    seen: list[set[Effect]] = []
-    while len(seen) < _MOST_ROUNDS and set(scales) not in seen:
-        seen.append(set(scales))
+    seen: list[set[Effect]] = [set()]
+    while True:
         values, weights = response.working(fit)
         pool = _pool(basis, list(scales), hinted, weights * _centred(values - fit, weights))
         regression = Regression(basis, pool, response, fit)
         model = regression.climb(regression.model(np.array([scales.get(e, 0.0) for e in pool])))
-        if {pool[e] for e in np.flatnonzero(model.scales)} in seen:
+        last_round = len(seen) == _MOST_ROUNDS
+        if last_round or set(regression.scales_of(model)) in seen:
             model, rivals = _challenged(regression, regression.look_ahead(model))
-        scales = {pool[e]: model.scales[e] for e in np.flatnonzero(model.scales)}
-        fit = regression.fitted(model)
-    if len(seen) == _MOST_ROUNDS:
-        model, rivals = _challenged(regression, model)
-
-    log_odds, stand_in = np.full(len(predictors.terms), -np.inf), np.full(len(predictors.terms), -1)
-    gains = np.where(regression.prior.holds, np.minimum(model.gains, 0)[:, None], -np.inf)
-    log_odds[regression.prior.terms] = gains.max(axis=0)
-    for position, rival in rivals.items():
-        term, margin = regression.prior.terms[position], model.log_posterior - rival.log_posterior
-        log_odds[term] = max(margin, np.finfo(float).tiny)
-        for other in regression.prior.terms[
-            [held for held in _held(regression, rival) if held not in rivals]
-        ]:
-            stand_in[term], log_odds[other] = other, max(log_odds[other], -margin)
-    values, weights = response.working(fit)
-    rate = np.average(response.y, weights=response.weights)
-    variance = rate * (1 - rate) if response.binary else np.mean(weights * (values - fit) ** 2)
-    return Evidence(log_odds, stand_in, float(variance))
+            if last_round or set(regression.scales_of(model)) in seen:
+                return regression, model, rivals
+        fit, scales = regression.fitted(model), regression.scales_of(model)
+        seen.append(set(scales))
 
 
 def _centred(values: Floats, weights: Floats) -> Floats:
