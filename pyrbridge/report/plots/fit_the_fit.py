@@ -100,6 +100,14 @@ def path(
     )
 
 
+def _own_error(result: FitTheFitResult) -> str:
+    if result.refitted:
+        return ""
+    if result.approximator.name == "big_tree":
+        return " The subsets' fits are single trees, whose own error is part of the distance."
+    return " The subsets' fits are sums of trees, with their own error taken out."
+
+
 def distances(
     result: FitTheFitResult,
     place: Place,
@@ -128,8 +136,7 @@ def distances(
             "How far each subset's fit is from the true mean, over the posterior draws. Where the "
             "boxes level off, further terms bring it no closer."
         )
-    if result.approximator.name == "big_tree" and not result.refitted:
-        reading += " The subsets' fits are single trees, whose own error is part of the distance."
+    reading += _own_error(result)
     title = "Posterior distance " + (
         "beyond the full fit's" if difference else "from the true mean"
     )
@@ -186,7 +193,8 @@ def fits(
     return Drawing(
         ax,
         "Fits against fits",
-        f"A subset that lies along the diagonal against the full fit can replace it.{sampled}",
+        f"A subset that lies along the diagonal against the full fit can replace it."
+        f"{_own_error(result)}{sampled}",
     )
 
 
