@@ -19,6 +19,8 @@ _HEADINGS = {
     "p_value": "p-value",
     "r2": "R²",
     "near_tie": "Near-tie",
+    "inclusion": "Inclusion",
+    "support": "Support",
     "rhat": "R-hat",
     "noise_95": "Noise, 95%",
     "p_any": "p-value, any term",
