@@ -148,7 +148,7 @@ def _uses_big_tree(design: Design, options: Mapping[str, Any]) -> bool:
 def _terms_within(design: Design, variables: Iterable[str]) -> list[str]:
     """A tree can make any interaction of the variables that it holds."""
     outside = design.incidence[:, ~np.isin(design.variables, list(variables))].any(axis=1)
-    return list(compress(design.terms, ~outside))
+    return list(compress(design.terms, np.atleast_1d(~outside)))
 
 
 def _fit_the_fit(
@@ -220,7 +220,7 @@ APPROACHES: dict[str, Approach] = {
         most_splits=10,
     ),
 }
-STABILITY = Approach(
+STABILITY: Approach = Approach(
     function=stability_selection,
     adjective="stability selection",
     measure_name="Selection frequency",

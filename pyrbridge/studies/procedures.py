@@ -59,7 +59,8 @@ class ModelAverage:
         self, x: Any, y: Any, seed: int | None = None, sample_weight: Any = None
     ) -> BayesianPipResult:
         """Fit it. Where a selector is wanted, the result stands for its median model."""
-        return bayesian_pip(x, y, weights=sample_weight, **{"seed": seed} | self.options)
+        options: dict[str, Any] = {"seed": seed, **self.options}
+        return bayesian_pip(x, y, weights=sample_weight, **options)
 
     def __repr__(self) -> str:
         return f"ModelAverage({', '.join(f'{k}={v!r}' for k, v in self.options.items())})"

@@ -56,14 +56,14 @@ class Rule:
 class _Difference(NamedTuple):
     severity: float  # in multiples of the tolerance
     text: str
-    count: int = 1  # of the values that it stands for
+    stands_for: int = 1  # values, including those that are not listed
 
 
 def differences(actual: Any, expected: Any, rule: Rule) -> str:
     """The worst differences, a line each. The text is empty if there are none."""
     found = sorted(_compare(actual, expected, rule, ""), key=lambda d: -d.severity)
     lines = [f"  {difference.text}" for difference in found[:_SHOWN]]
-    if more := sum(difference.count for difference in found) - len(lines):
+    if more := sum(difference.stands_for for difference in found) - len(lines):
         lines.append(f"  and {more:,} smaller differences")
     return "\n".join(lines)
 
@@ -156,7 +156,7 @@ def _compare_arrays(actual: Any, expected: Any, rule: Rule, where: str) -> Itera
             text += " (pass equal_na=True if both should be missing)"
         elif not gaps[at] and _is_number(ours[at]) and _is_number(theirs[at]):
             text += f" (off by {abs(complex(ours[at]) - complex(theirs[at])):.3g})"
-        yield _Difference(severity[at], text, 1 + (len(wrong) - rank) * (rank == len(worst)))
+        yield _Difference(float(severity[at]), text, 1 + (len(wrong) - rank) * (rank == len(worst)))
 
 
 def _is_number(value: Any) -> bool:

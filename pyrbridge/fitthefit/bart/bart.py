@@ -120,7 +120,8 @@ def bart(
         checkpoint=checkpoint,
     )
     seeds = [derive_seed(call.seed, Stream.FITTER, 0, chain) for chain in range(chains)]
-    drawn = executor.map("BART", type(sampler).chain, sampler, seeds)  # type: ignore[misc]
+    task: Any = type(sampler).chain
+    drawn = executor.map("BART", task, sampler, seeds)
     return BartResult.pooled(drawn, design, test_rows, cuts, call.provenance(sampler.r_versions()))
 
 

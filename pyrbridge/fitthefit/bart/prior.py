@@ -92,7 +92,7 @@ def _rough_sigma(columns: CodedColumns, usable: Ints, y: Floats, weights: Floats
     """The residual standard deviation of a linear fit on the numeric columns' ranks, or of the
     mean alone if there are too many columns for that."""
     w = np.ones(len(y)) if weights is None else weights
-    rows, numeric = np.count_nonzero(w), usable[columns.factor[usable] < 0]
+    rows, numeric = int(np.count_nonzero(w)), usable[columns.factor[usable] < 0]
     residual, rank = (y - np.average(y, weights=w)) * np.sqrt(w), 0
     least = 1e-4 * np.sqrt(w.mean())  # for an exact fit; single precision resolves no less
     if 0 < len(numeric) <= min(rows // 2, _MOST_LINEAR_COLUMNS):
