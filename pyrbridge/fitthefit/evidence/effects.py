@@ -144,7 +144,7 @@ class Basis:
         variance = residuals.var()
         for column in np.flatnonzero(~self._two_valued):
             sums, counts = np.bincount(bins[column], residuals), np.bincount(bins[column])
-            degrees = max(np.count_nonzero(counts) - 1, 1)
+            degrees = max(int(np.count_nonzero(counts)) - 1, 1)
             chi_squared = sums @ (sums / np.maximum(counts, 1)) / variance
             statistics[column] = 1 + (chi_squared - degrees) / np.sqrt(degrees)
         return statistics

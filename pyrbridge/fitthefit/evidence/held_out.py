@@ -46,6 +46,7 @@ def with_held_out_evidence(
                 new=new_columns,
                 seed=seed,
             ).new_mean
+            assert predicted is not None
             errors.append(response.weights[test] * (y[test] - predicted) ** 2)
         return np.concatenate(errors)
 

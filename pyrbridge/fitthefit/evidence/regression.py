@@ -153,7 +153,7 @@ class Regression:
         """The better of `model` and the end of a climb from a few forced steps beyond it. On few
         rows, each of several true effects may be lost in the noise that the others make."""
         ahead = model
-        for _ in range(min(_LOOK_AHEAD, np.count_nonzero(model.scales == 0))):
+        for _ in range(min(_LOOK_AHEAD, int(np.sum(model.scales == 0)))):
             effect = int(np.where(ahead.scales, -np.inf, ahead.gains).argmax())
             ahead = self._toggled(ahead, effect, ahead.best_scales)
         return max(model, self.climb(ahead), key=lambda each: each.log_posterior)
