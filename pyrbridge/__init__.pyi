@@ -4,6 +4,7 @@ from . import sklearn as sklearn
 from . import testing as testing
 from .bayesian.pip import bayesian_pip as bayesian_pip
 from .bayesian.result import BayesianPipResult as BayesianPipResult
+from .bayesian.sensitivity import prior_sensitivity as prior_sensitivity
 from .errors import DataWarning as DataWarning
 from .errors import Error as Error
 from .errors import FitError as FitError

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pyrbridge.arrays import Floats, Ints
 from pyrbridge.bayesian.quantiles import mixture_quantiles
 from pyrbridge.bayesian.result import BayesianPipResult, Interval
 from pyrbridge.design.coded_rows import CodedRows
@@ -42,6 +43,12 @@ class ImputedBayesianResult(BayesianPipResult, tag="bayesian.imputed_pip"):
         """Terms by imputations, which count from 1."""
         pips = {number: part.pip for number, part in enumerate(self.by_imputation, 1)}
         return pd.DataFrame(pips).rename_axis(columns="imputation")
+
+    def _joint(self, positions: Ints) -> Floats:
+        return np.asarray(np.mean([part._joint(positions) for part in self.by_imputation], axis=0))
+
+    def _marginal(self, column: int) -> Floats:
+        return np.concatenate([part._marginal(column) for part in self.by_imputation], axis=1)
 
     def density(self, column: str, points: int = 300) -> pd.Series:
         """The posterior density of a coefficient, given that its term is in the model."""

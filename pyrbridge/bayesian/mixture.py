@@ -88,8 +88,8 @@ class Mixture:
     def _scale(self, variance: Floats) -> Floats:
         return np.sqrt(variance * (1 - 2 / self._dof))
 
-    def density(self, column: int, points: int) -> tuple[Floats, Floats]:
-        """A coefficient's density over the models that have it. Empty if none does."""
+    def marginal(self, column: int) -> Floats:
+        """[3, components]: a coefficient's weights, means and variances where it is included."""
         rows = [
             (
                 component.weight,
@@ -101,9 +101,13 @@ class Mixture:
             for component in self._components(weight, fit)
             if component.variance_scale > 0 and weight > 0
         ]
-        if not rows:
+        return np.array(rows).reshape(-1, 3).T.copy()
+
+    def density(self, column: int, points: int) -> tuple[Floats, Floats]:
+        """A coefficient's density over the models that have it. Empty if none does."""
+        weights, means, variances = self.marginal(column)
+        if not len(weights):
             return np.empty(0), np.empty(0)
-        weights, means, variances = np.array(rows).T.copy()
         weights, scales, dof = weights / weights.sum(), self._scale(variances), self._dof
         ends = mixture_quantiles(weights, means[None], scales[None], dof, [1e-4, 1 - 1e-4])[0]
         grid = np.linspace(ends[0], ends[1], points)
@@ -141,6 +145,15 @@ class Mixture:
             centres = np.stack(means, axis=1)
             out[rows] = mixture_quantiles(weights, centres, scales, self._dof, probabilities)
         return out
+
+
+def normal_quantiles(marginal: Floats, probabilities: list[float]) -> Floats:
+    """Of a GLM's coefficient, from `Mixture.marginal`. NaN if no model has it."""
+    weights, means, variances = marginal
+    if not len(weights):
+        return np.full(len(probabilities), np.nan)
+    shares, scales = weights / weights.sum(), np.sqrt(variances)
+    return mixture_quantiles(shares, means[None], scales[None], _NORMAL_DOF, probabilities)[0]
 
 
 def _shrinkage_bins(fit: ModelFit, a: float, dof: float) -> Floats:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Floats
+from pyrbridge.arrays import Floats, Ints
 from pyrbridge.bayesian.engines.chains import CHAINS, MAX_R_HAT
 from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.model_space import ModelSpace
@@ -17,10 +18,13 @@ from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.settings import SamplingSettings
 from pyrbridge.bayesian.tally import Packed, PosteriorTally, unpack
 from pyrbridge.design.design import Design
+from pyrbridge.design.term_pairs import jointness, pair_table
 from pyrbridge.errors import InputError, listing
 from pyrbridge.families import Family, find_family
+from pyrbridge.glm.ratios import as_ratios, check_ratios
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.results import Result, Table
+from pyrbridge.running.start import start_call
 
 if TYPE_CHECKING:
     from pyrbridge.bayesian.mixture import Mixture
@@ -189,6 +193,56 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
     def inclusion_probabilities(self) -> pd.Series:
         """Each term's PIP."""
         return self.pip
+
+    def pairwise(self, *, terms: str | Iterable[str] | None = None) -> pd.DataFrame:
+        """Terms by terms: the probability that both are in the model. The diagonal is `pip`.
+
+        It is exact after an enumeration, and otherwise uses every draw. The first call enumerates
+        or samples again, with the native engine.
+        """
+        return pair_table(self.design, terms, self._joint)
+
+    def jointness(self, *, terms: str | Iterable[str] | None = None) -> pd.DataFrame:
+        """Ley and Steel's jointness: the probability of both terms over that of exactly one."""
+        return jointness(self.pairwise(terms=terms))
+
+    @cached_property
+    def _known_pairs(self) -> dict[bytes, Floats]:
+        return {}
+
+    def _joint(self, positions: Ints) -> Floats:
+        from pyrbridge.bayesian.pairwise import PairFinder
+
+        if (key := positions.tobytes()) not in self._known_pairs:
+            seed, settings = self.provenance.seed or 0, self.settings
+            _, executor = start_call("pairwise", self.design, {}, engine="native", seed=seed)
+            regression = Regression(self.design, self.space)
+            finder = PairFinder(regression, self.g_prior, self._family, self._inclusion, executor)
+            if self.provenance.engine == "r":  # a draw of BMS's is a far smaller step
+                settings = replace(settings, draws=None)
+            self._known_pairs[key] = (
+                finder.sampled(positions, settings, seed)
+                if self.draws
+                else finder.enumerated(positions, self.tally)
+            )
+        return self._known_pairs[key]
+
+    def ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """Each column's odds, rate or hazard ratio: its posterior median and credible interval,
+        given that its term is in the model. `averaged` is the exponential of the posterior mean
+        over all models, which counts the coefficient as zero where the term is left out."""
+        from pyrbridge.bayesian.mixture import normal_quantiles
+
+        name, tail = check_ratios(self._family), (1 - check_number("level", level, 0, 1)) / 2
+        table, points = self.coefficients, [0.5, tail, 1 - tail]
+        found = [normal_quantiles(self._marginal(c), points) for c in range(len(table))]
+        logs = pd.DataFrame(found, table.index, [name, "lower", "upper"], dtype=float)
+        return pd.concat(
+            [table["pip"], as_ratios(logs.assign(averaged=table["post_mean"]))], axis=1
+        )
+
+    def _marginal(self, column: int) -> Floats:
+        return self._mixture.marginal(column)
 
     @cached_property
     def _mixture(self) -> Mixture:

@@ -12,21 +12,23 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Bools
+from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.design.design import Design
+from pyrbridge.design.term_pairs import jointness, pair_table
 from pyrbridge.errors import InputError, listing
 from pyrbridge.families import find_family
 from pyrbridge.frequentist.batches import check_failures
 from pyrbridge.frequentist.evaluate import Evaluated, evaluate_on_splits
 from pyrbridge.frequentist.evaluation_result import EvaluationResult
 from pyrbridge.frequentist.ladder import LadderProcedure, Select, Standing
-from pyrbridge.frequentist.plans import Search
+from pyrbridge.frequentist.plans import Search, Terms
 from pyrbridge.frequentist.procedures import reselection_count
 from pyrbridge.frequentist.replicate_loop import make_loop, run_loop
 from pyrbridge.frequentist.resampling import DEFAULT_REPLICATES, Resampling
 from pyrbridge.frequentist.rules import Rules
 from pyrbridge.frequentist.selectors import RSelector
 from pyrbridge.frequentist.splits import Splits
+from pyrbridge.frequentist.stability_table import stability_table
 from pyrbridge.frequentist.tally import Tally
 from pyrbridge.frequentist.wide import confirmed_terms, favour_noise
 from pyrbridge.glm.dispersion import overdispersion_caveats
@@ -159,6 +161,47 @@ class FrequentistResult(Result, tag="frequentist.pip"):
         models = [tuple(chosen.columns[np.frombuffer(flags, np.bool_)]) for flags, _ in seen]
         shares = [times / len(chosen) for _, times in seen]
         return pd.DataFrame({"terms": models, "size": map(len, models), "frequency": shares})
+
+    def pairwise(self, method: str | None = None, *, terms: Terms | None = None) -> pd.DataFrame:
+        """Terms by terms: the share of replicates in which both count. The diagonal is `pip`."""
+        place = list(self.methods).index(self.method_name(method))
+        counted = self._counted[self.tally.usable[:, place], place]
+
+        def joint(positions: Ints) -> Floats:
+            flags = counted[:, positions].astype(float)
+            return flags.T @ flags / max(len(flags), 1)
+
+        return pair_table(self.design, terms, joint)
+
+    def jointness(self, method: str | None = None, *, terms: Terms | None = None) -> pd.DataFrame:
+        """Ley and Steel's jointness: how often both terms count, over how often just one does."""
+        return jointness(self.pairwise(method, terms=terms))
+
+    def stability_table(
+        self,
+        method: str | None = None,
+        *,
+        level: float = 0.95,
+        selectors: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Heinze, Wallisch and Dunkler's (2018) table, with a row for each coefficient.
+
+        It has the estimates of the full model and of the one that `method` selects on all rows,
+        and summarises the estimates over the splits, as zero where a term is not selected. It is
+        meant for splits="bootstrap". `selectors` is as in `extend`.
+        """
+        name = self.method_name(method)
+        place, tally = list(self.methods).index(name), self.tally
+        return stability_table(
+            self.design,
+            self.splits,
+            self.rules,
+            self.methods[name] or self._with_selectors(selectors)[name],
+            tally.selected[:, place],
+            tally.usable[:, place],
+            level=level,
+            seed=self.provenance.seed or 0,
+        )
 
     def _listed(self, reasons: Mapping[tuple[int, int], str]) -> pd.DataFrame:
         names = list(self.methods)

@@ -15,9 +15,12 @@ from pyrbridge.families import find_family
 from pyrbridge.frequentist.engines.moves import NO_GAIN
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.frequentist.tally import Test
+from pyrbridge.glm.coefficients import uncentred
 from pyrbridge.glm.dispersion import overdispersion_caveats
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import NumberedColumns, Problem
+from pyrbridge.glm.ratios import as_ratios, check_ratios
+from pyrbridge.options import check_number
 from pyrbridge.results import Result, Table
 
 
@@ -75,11 +78,7 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
     def _uncentred(self) -> tuple[list[str], Floats, Floats, Floats]:
         """Names, centres, coefficients and the covariance's root, for the columns as given."""
         problem, fit = self._problem, self.fit
-        centres = np.append(np.zeros(problem.fixed), self.design.candidate_centres)[fit.columns]
-        beta, root = fit.coefficients.copy(), fit.root.copy()
-        beta[: problem.fixed] -= centres @ beta
-        root[: problem.fixed] -= centres @ root
-        return [problem.names[column] for column in fit.columns], centres, beta, root
+        return [problem.names[column] for column in fit.columns], *uncentred(problem, fit)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -90,6 +89,15 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
         table = {"estimate": beta, "se": se, "statistic": beta / se}
         table["p_value"] = 2 * special.stdtr(df, -np.abs(beta / se))
         return pd.DataFrame(table, names)
+
+    def ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """Odds, rate or hazard ratios with Wald intervals, which do not allow for the selection."""
+        family, table = self._problem.family, self.coefficients.iloc[self._problem.fixed :]
+        name, estimate = check_ratios(family), table["estimate"]
+        df = self.fit.residual_df if family.has_dispersion else np.inf
+        margin = special.stdtrit(df, (1 + check_number("level", level, 0, 1)) / 2) * table["se"]
+        logs = {name: estimate, "lower": estimate - margin, "upper": estimate + margin}
+        return as_ratios(pd.DataFrame(logs)).assign(p_value=table["p_value"])
 
     def chosen_terms(self) -> list[str]:
         return list(self.terms)

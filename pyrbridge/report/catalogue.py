@@ -18,6 +18,7 @@ from pyrbridge.report.plots import (
     data,
     fit_the_fit,
     frequentist,
+    pairs,
     simulation,
     stability,
     trees,
@@ -98,6 +99,8 @@ PRESENTATIONS = {
     "validation.result": _entry(check_pages.validation, checks.verdicts, checks.differences),
 }
 _PLAIN = _entry(lambda result: single(result, result.headline(), "", list(kinds_of(result))[:1]))
+PRESENTATIONS["frequentist.pip"].plots["pairwise"] = pairs.frequentist
+PRESENTATIONS["bayesian.pip"].plots["pairwise"] = pairs.bayesian
 _OF_DATA: Kinds = {"correlations": data.correlations, "response": data.response}
 PRESENTATIONS["bayesian.imputed_pip"] = PRESENTATIONS["bayesian.pip"]
 

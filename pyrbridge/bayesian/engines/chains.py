@@ -64,8 +64,13 @@ def run_chains(
     settings: SamplingSettings,
     seed: int,
     hint: str = "",
+    *,
+    all_draws: bool = False,
 ) -> Posterior:
-    """Take the draws asked for, or go on until the errors are small and the chains agree."""
+    """Take the draws asked for, or go on until the errors are small and the chains agree.
+
+    The sample is thinned unless `all_draws`.
+    """
     draws, target_se, lengths = settings.draws, settings.target_se, engine.run_lengths
     rounds = itertools.count(Stream.CHAIN_STARTS + 1)
 
@@ -77,7 +82,7 @@ def run_chains(
         number, pieces = next(rounds), math.ceil(length / lengths.per_job)
         parts = np.diff(np.linspace(0, length, pieces + 1).round().astype(int)).tolist()
         plans = [
-            SegmentPlan(end, part, derive_seed(seed, number, chain, piece), settled)
+            SegmentPlan(end, part, derive_seed(seed, number, chain, piece), settled, all_draws)
             for chain, end in enumerate(ends)
             for piece, part in enumerate(parts)
         ]
@@ -112,7 +117,8 @@ def run_chains(
         label = f"Sampling models (error {se.max():.3f}, aiming at {target_se:g})"
     segments = [segment for chain in chains for segment in chain]
     tally = merge_tallies([segment.tally for segment in segments], engine.top_count)
-    return Posterior(tally, se, r_hat, CHAINS * length, _thinned(segments))
+    sample = np.concatenate([s.sample for s in segments]) if all_draws else _thinned(segments)
+    return Posterior(tally, se, r_hat, CHAINS * length, sample)
 
 
 def _sample(engine: PosteriorEngine, plan: SegmentPlan) -> ChainSegment:

@@ -31,6 +31,7 @@ class SegmentPlan(NamedTuple):
     draws: int
     seed: int
     settled: Bools | None = None  # terms that are costly to try, and have not yet been in doubt
+    all_draws: bool = False  # whether the segment's sample is to hold every draw
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,5 +46,5 @@ def record_segment(
         pip_sums[position] = sums.pip
     top_models = TopModels.among(models, log_weights, np.ones(done), top_count)
     tally = in_units(sums).tally(accepted, top_models)
-    sample = evenly(models, SAMPLE_SIZE // CHAINS)
+    sample = models if plan.all_draws else evenly(models, SAMPLE_SIZE // CHAINS)
     return ChainSegment(tally, recorded_at.astype(float), pip_sums, trace[-1].copy(), sample)

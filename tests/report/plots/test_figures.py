@@ -87,7 +87,7 @@ def test_without_axes_it_makes_a_figure_that_pyplot_shows(made):
 @pytest.mark.parametrize(
     ("name", "kind", "options", "message"),
     [
-        ("frequentist", "pie", {}, "'inclusion', 'sizes', 'top_models', 'replicates', 'corr"),
+        ("frequentist", "pie", {}, "'inclusion', 'sizes', 'top_models', 'replicates', 'pair"),
         ("frequentist", "sizes", {"colour": 1}, "no option 'colour'. It takes 'method'"),
         ("frequentist", "sizes", {"method": "lasso"}, "'stepwise_bic'"),
         ("frequentist", "inclusion", {"top": 0}, "top=0"),
@@ -259,3 +259,13 @@ def test_saved_results_are_drawn_without_r_kernels_or_pyplot(every_result, tmp_p
     command = [sys.executable, "-W", "ignore", "-c", SAVED_PLOTS, *paths.values()]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.split() == ["[]", "False"], done.stderr
+
+
+@pytest.mark.parametrize("name", ["frequentist", "bayesian"])
+def test_pairwise_writes_each_pairs_probability_in_its_cell(made, ax, name):
+    made(name).plot("pairwise", ax=ax, top=4)
+    pairs = made(name).pairwise(terms=rows(ax))
+    assert len(ax.texts) == 16
+    for text in ax.texts:
+        column, row = text.get_position()
+        assert text.get_text() == f"{pairs.iloc[row, column]:.2f}"
