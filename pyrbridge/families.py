@@ -154,6 +154,10 @@ class Family:
     convex: bool = True  # whether the loss is, so that a fit has one optimum
     canonical: bool = False  # whether the link is, so that observed and expected information agree
     if_overdispersed: tuple[str, ...] = ()  # the families to use for counts that vary too much
+    is_quasi: bool = False  # whether the loss is a quasi-likelihood, to be divided by a dispersion
+    # Whether each fit estimates the theta of a variance mu + mu^2 / theta. The rest of the record
+    # is then the limit as theta grows, so that scores of prediction do not depend on theta.
+    has_theta: bool = False
 
     @property
     def is_linear(self) -> bool:
@@ -244,16 +248,32 @@ _GAMMA = Family(
     statsmodels_family="Gamma",
 )
 
-# The first link of each family is its default, as in R.
-FAMILIES = (
-    _GAUSSIAN,
+_BINOMIALS = (
     _BINOMIAL,
     replace(_BINOMIAL, link=_PROBIT, code=PROBIT, canonical=False),
     replace(_BINOMIAL, link=_CAUCHIT, code=CAUCHIT, canonical=False, convex=False),
     replace(_BINOMIAL, link=_CLOGLOG, code=CLOGLOG, canonical=False),
+)
+
+
+def _quasi(family: Family) -> Family:
+    name = f"quasi{family.name}"
+    return replace(
+        family, name=name, r_family=name, is_quasi=True, has_dispersion=True, if_overdispersed=()
+    )
+
+
+# The first link of each family is its default, as in R.
+FAMILIES = (
+    _GAUSSIAN,
+    *_BINOMIALS,
     _POISSON,
     _GAMMA,
     replace(_GAMMA, link=_LOG, code=GAMMA_LOG),
+    replace(
+        _POISSON, name="negative_binomial", has_theta=True, canonical=False, if_overdispersed=()
+    ),
+    *map(_quasi, (_POISSON, *_BINOMIALS)),
 )
 
 

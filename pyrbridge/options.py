@@ -7,7 +7,9 @@ from typing import Any, Literal, get_args
 from pyrbridge.errors import InputError, listing
 
 Engine = Literal["native", "r"]
-FamilyName = Literal["gaussian", "binomial", "poisson", "gamma"]
+FamilyName = Literal[
+    "gaussian", "binomial", "poisson", "gamma", "negative_binomial", "quasipoisson", "quasibinomial"
+]
 
 
 def check_choice(name: str, value: Any, choices: Any) -> Any:

@@ -24,7 +24,8 @@ RESPONSES = {
 
 def test_the_option_lists_every_family_and_codes_are_distinct():
     assert set(get_args(FamilyName)) == {family.name for family in FAMILIES}
-    assert len({family.code for family in FAMILIES}) == len(FAMILIES)
+    own = [family.code for family in FAMILIES if not (family.is_quasi or family.has_theta)]
+    assert len(set(own)) == len(own)
 
 
 @every_family
@@ -45,7 +46,7 @@ def test_link_variance_and_deviance_are_those_of_statsmodels(family):
 
 
 @pytest.mark.parametrize(
-    "family", [f for f in FAMILIES if f.has_dispersion and not f.is_linear], ids=str
+    "family", [f for f in FAMILIES if f.has_dispersion and not (f.is_linear or f.is_quasi)], ids=str
 )
 def test_the_kernels_pearson_scale_follows_from_the_record(family):
     eta = family.link.predictor(MEANS)

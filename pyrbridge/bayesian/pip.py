@@ -64,7 +64,7 @@ def bayesian_pip(
 
     `formula, data` may also be `X, y`.
 
-    family, link: gaussian, binomial or poisson; inferred from the response if not given.
+    family, link: any family but gamma; inferred from the response if not given.
     impute: keep rows with missing predictors, and average over this many imputations of them.
     factors: "term" moves a factor whole; "columns" gives each dummy its own PIP.
     marginality: whether an interaction may only be in models that have its lower-order terms.
@@ -204,9 +204,8 @@ def _at_most(name: str, value: int, limit: int) -> int:
 
 
 def _has_evidence(family: Family) -> bool:
-    """Bayes factors come from least squares, or from a deviance whose dispersion is one."""
-    known_dispersion = family.response in ("count", "proportion") and not family.has_dispersion
-    return family.is_linear or known_dispersion
+    """Bayes factors come from least squares, or from a deviance whose dispersion is held fixed."""
+    return family.is_linear or family.response in ("count", "proportion")
 
 
 def check_family(family: Family, response: str) -> None:

@@ -379,6 +379,10 @@ class BayesianPipResult(Result, tag="bayesian.pip"):
             f"The posterior mean number of terms is {self.mean_size:.4f}.",
             priors,
         ]
+        if self._family.is_quasi or self._family.has_theta:
+            from pyrbridge.glm.held_dispersion import held_notes
+
+            notes += held_notes(self.design, self._family)
         if self.draws:
             notes.append(
                 f"The largest Monte Carlo error is {self.errors.max():.4f}, "

@@ -84,7 +84,11 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "types": _settings("number, date, factor or text, as in site=factor", "COLUMN=TYPE"),
     # The model
-    "family": _text("NAME", "gaussian, binomial, poisson or gamma; by default from the response"),
+    "family": _text(
+        "NAME",
+        "gaussian, binomial, poisson, gamma, negative_binomial, quasipoisson or quasibinomial; "
+        "by default from the response",
+    ),
     "link": _text("NAME", "such as logit, probit, cauchit, cloglog or log"),
     "weights": _text("COLUMN", "prior weights"),
     "impute": _count("keep rows with missing predictors, by this many imputations"),

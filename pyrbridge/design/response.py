@@ -110,6 +110,12 @@ def _check_values(y: Floats, name: str, family: Family) -> None:
                     f"family={family.name!r} needs a positive response, but {name!r} goes down to "
                     f"{y.min():g}. Choose another family."
                 )
+        case "count" if family.is_quasi:
+            if y.min() < 0:
+                raise InputError(
+                    f"family={family.name!r} needs a response that is never negative, but {name!r} "
+                    f"goes down to {y.min():g}. Choose another family."
+                )
         case "count":
             if not _are_counts(y):
                 raise InputError(
@@ -146,7 +152,7 @@ def _is_binary(numbers: Floats, name: str, family: Family | None, weighted: bool
         return two_valued
     if family.response != "proportion":
         return False
-    if weighted and low >= 0 and high <= 1 and np.any(numbers % 1):
+    if (weighted or family.is_quasi) and low >= 0 and high <= 1 and np.any(numbers % 1):
         return False
     if not two_valued:
         raise InputError(

@@ -31,7 +31,7 @@ from pyrbridge.frequentist.splits import Splits
 from pyrbridge.frequentist.stability_table import stability_table
 from pyrbridge.frequentist.tally import Tally
 from pyrbridge.frequentist.wide import confirmed_terms, favour_noise
-from pyrbridge.glm.dispersion import overdispersion_caveats
+from pyrbridge.glm.dispersion import criterion_notes, overdispersion_caveats
 from pyrbridge.options import check_choice, check_count
 from pyrbridge.results import Result, Table
 from pyrbridge.running.seeds import resolve_seed
@@ -383,6 +383,7 @@ class FrequentistResult(Result, tag="frequentist.pip"):
             f"Borderline (under some): {', '.join(self.borderline) or 'none'}.",
             "A term counts when it is selected" + (f" and has p < {alpha:g}." if alpha else "."),
             f"Monte Carlo errors are at most {self.se.to_numpy().max(initial=0):.3f}.",
+            *criterion_notes(self.design),
         ]
         return notes + self.caveats() + self.design.notes(self.chosen_by_any())
 

@@ -88,7 +88,7 @@ class Plan:
         rank = np.arange(problem.width + 1.0)
         penalties = self.penalty(n_rows) * rank
         if self.criterion == "aicc":
-            k = rank + problem.family.has_dispersion
+            k = rank + (problem.family.has_dispersion or problem.family.has_theta)
             # The floor keeps the correction finite and rising where it has no definition.
             penalties += 2 * k * (k + 1) / np.maximum(n_rows - k - 1, 0.5)
         return penalties

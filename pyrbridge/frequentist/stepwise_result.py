@@ -16,10 +16,11 @@ from pyrbridge.frequentist.engines.moves import NO_GAIN
 from pyrbridge.frequentist.plans import Search
 from pyrbridge.frequentist.tally import Test
 from pyrbridge.glm.coefficients import uncentred
-from pyrbridge.glm.dispersion import overdispersion_caveats
+from pyrbridge.glm.dispersion import criterion_notes, overdispersion_caveats
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.glm.ratios import as_ratios, check_ratios
+from pyrbridge.glm.theta import fitted_theta
 from pyrbridge.options import check_number
 from pyrbridge.results import Result, Table
 
@@ -68,6 +69,16 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
     @property
     def converged(self) -> bool:
         return self.fit.converged
+
+    @property
+    def dispersion(self) -> float:
+        """The final model's, which scales its standard errors. It is 1 if the family fixes it."""
+        return self.fit.dispersion
+
+    @cached_property
+    def theta(self) -> float | None:
+        """Of a negative binomial's variance, mu + mu^2 / theta. It is None for other families."""
+        return fitted_theta(self._problem, self.fit) if self._problem.family.has_theta else None
 
     @property
     def p_values(self) -> pd.Series:
@@ -124,18 +135,23 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
         """How the moves were chosen, as a phrase."""
         if self.search.p_threshold is not None:
             return f"by p-values at the level {self.search.p_threshold:g}"
-        return (
-            "by AICc" if self.search.criterion == "aicc" else f"at a penalty of {self.penalty:.3g}"
-        )
+        if self.search.criterion == "aicc":
+            return f"by {self._aic}c"
+        return f"at a penalty of {self.penalty:.3g}"
+
+    @property
+    def _aic(self) -> str:
+        return "QAIC" if self._problem.family.is_quasi else "AIC"
 
     @property
     def criterion_label(self) -> str:
         """What `path` reports."""
         if self.search.p_threshold is not None:
-            return "AIC"
+            return self._aic
         if self.search.criterion == "aicc":
-            return "AICc"
-        return f"Criterion, {self.rule} for each coefficient"
+            return f"{self._aic}c"
+        name = "Quasi-likelihood criterion" if self._problem.family.is_quasi else "Criterion"
+        return f"{name}, {self.rule} for each coefficient"
 
     def headline(self) -> str:
         return (
@@ -185,5 +201,12 @@ class StepwiseResult(Result, tag="frequentist.stepwise"):
             notes.append(
                 "As in R, the last step stays in the model but not in the path: it gained nothing."
             )
+        notes += criterion_notes(self.design)
+        if self.theta == np.inf:
+            notes.append("Theta is infinite: the counts vary no more than Poisson counts do.")
+        elif self.theta is not None:
+            notes.append(f"Theta is {self.theta:.4g}, and the variance is mu + mu^2 / theta.")
+        elif self._problem.family.is_quasi:
+            notes.append(f"The tests use the final model's dispersion, {self.dispersion:.4g}.")
         notes.append("p-values do not allow for the selection.")
         return notes + self.caveats() + self.design.notes(self.chosen_terms())

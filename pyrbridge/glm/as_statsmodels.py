@@ -14,6 +14,7 @@ from pyrbridge.arrays import Floats
 from pyrbridge.errors import FitError
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.theta import fitted_theta
 
 
 def statsmodels_result(
@@ -41,6 +42,8 @@ def statsmodels_result(
         return linear_model.RegressionResultsWrapper(results(model, beta, unscaled))
     link = getattr(families.links, family.link.statsmodels_link)()
     kind = getattr(families, family.statsmodels_family)(link, check_link=False)
+    if family.has_theta and (theta := fitted_theta(problem, fit)) < np.inf:
+        kind = families.NegativeBinomial(link, alpha=1 / theta)
     if design.trials is not None:
         y = pd.DataFrame({"successes": y * design.trials, "failures": (1 - y) * design.trials})
     with warnings.catch_warnings():

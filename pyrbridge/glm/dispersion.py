@@ -1,22 +1,21 @@
 """Whether counts vary more than their family allows, which makes all evidence look too strong."""
 
-import math
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
 
-from pyrbridge.arrays import Floats, Ints
+from pyrbridge.arrays import Floats
 from pyrbridge.design.design import Design
 from pyrbridge.errors import FitWarning, warn
 from pyrbridge.families import Family, find_family
-from pyrbridge.glm.kernels.newton import Newton, fit_columns, newton_sample
+from pyrbridge.glm.kernels.newton import Newton, fit_columns
+from pyrbridge.glm.largest_model import largest_model
 from pyrbridge.glm.problem import Problem
 
 # Dispersion is clearly above 1 if it is both this large and this improbable under the family.
 _LEAST_EXCESS, _LEVEL = 1.2, 0.001
-_MOST_COLUMNS = 1_000
 
 _known: WeakKeyDictionary[Design, dict[Family, "Dispersion | None"]] = WeakKeyDictionary()
 
@@ -61,6 +60,18 @@ def overdispersion_caveats(design: Design, link: str | None = None) -> list[str]
     return [found.caveat()] if found and found.is_excessive else []
 
 
+def criterion_notes(design: Design) -> list[str]:
+    """What a search's criterion means, where the family makes it other than R's `step` would."""
+    if design.distribution.is_quasi:
+        return [
+            "There is no likelihood, so QAIC and QBIC stand in for AIC and BIC: the deviance over "
+            "the largest model's Pearson dispersion, plus the penalty."
+        ]
+    if design.distribution.has_theta:
+        return ["Theta is estimated afresh for every candidate model, as by MASS's stepAIC."]
+    return []
+
+
 def warn_if_overdispersed(design: Design, link: str | None = None) -> None:
     for caveat in overdispersion_caveats(design, link):
         warn(caveat, FitWarning)
@@ -76,13 +87,7 @@ def _estimate(problem: Problem) -> Dispersion | None:
         return None
     cases = problem.weights / units
     cases /= cases.mean()
-    room = min(n // 2, _MOST_COLUMNS)
-    columns = problem.model_columns(range(len(design.terms)))
-    columns = columns[np.append(np.ones(problem.fixed, np.bool_), ~design.column_aliased)]
-    narrow = len(columns) <= room or len(columns) <= min(20, n - 3)
-    sample = newton_sample(problem, np.arange(n), len(columns) if narrow else room + 1)
-    if not narrow:
-        columns = _strong_columns(problem, sample, room)
+    sample, columns = largest_model(problem)
     loss, _ = fit_columns(sample, columns, np.zeros(problem.width), False)
     if loss == np.inf or n <= len(columns):
         return None
@@ -99,30 +104,3 @@ def _moments(problem: Problem, sample: Newton) -> tuple[Floats, Floats]:
     """Each row's mean and variance under the last fit."""
     mu = problem.family.link.mean(sample.eta[: len(problem.y)])
     return mu, np.maximum(problem.family.variance(mu), 1e-12)
-
-
-def _strong_columns(problem: Problem, sample: Newton, room: int) -> Ints:
-    """Add columns by their score tests, and return the model with the least extended BIC. Strong
-    columns can mask each other, so the search looks five steps past the best model."""
-    n, beta = len(problem.y), np.zeros(problem.width)
-    columns, best = np.arange(problem.fixed), (np.inf, np.arange(problem.fixed))
-    penalty = math.log(n) + 2 * math.log(problem.width)
-    while len(columns) <= min(room, len(best[1]) + 5):
-        loss, _ = fit_columns(sample, columns, beta, True)
-        if loss == np.inf:
-            break
-        # -2 log quasi-likelihood, at the best dispersion that is at least 1
-        mean_deviance = 2 * (loss - sample.saturated_loss) / n
-        misfit = n * (1 + math.log(mean_deviance) if mean_deviance > 1 else mean_deviance)
-        if misfit + penalty * len(columns) < best[0]:
-            best = misfit + penalty * len(columns), columns
-        root = np.sqrt(np.maximum(sample.rows.curvature, 0))
-        x = sample.x * root
-        lengths = (x**2).sum(axis=1)
-        new = lengths - ((x @ np.linalg.qr(x[columns].T)[0]) ** 2).sum(axis=1)
-        usable = new > 1e-9 * lengths
-        if not usable.any():
-            break
-        scores = (sample.x @ sample.rows.slope) ** 2 / np.where(usable, new, np.inf)
-        columns = np.append(columns, np.argmax(np.where(usable, scores, -1)))
-    return best[1]

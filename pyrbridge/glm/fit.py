@@ -27,7 +27,7 @@ class Fit(Storable, tag="glm.fit"):
     coefficients: Floats
     root: Floats  # root @ root.T is the covariance at dispersion one
     dispersion: float
-    deviance: float
+    deviance: float  # or -2 log likelihood, where each fit has a theta of its own
     residual_df: int
     converged: bool
     p_values: Floats  # the Wald test of each term of the design; NaN if it has no column here

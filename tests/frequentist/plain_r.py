@@ -77,6 +77,10 @@ def random_frame(seed, family="gaussian", link="identity", n=160):
         "gaussian": lambda: rng.normal(mu),
         "binomial": lambda: rng.binomial(1, mu),
         "poisson": lambda: rng.poisson(np.minimum(mu, 50)),
+        # On counts with extreme means, glm.nb often fails to converge.
+        "negative_binomial": lambda: rng.poisson(np.minimum(mu, 4) * rng.gamma(1.5, 2, n)),
+        "quasipoisson": lambda: rng.poisson(np.minimum(mu, 4) * rng.gamma(1.5, 2, n)),
+        "quasibinomial": lambda: rng.binomial(12, rng.beta(5 * mu + 0.1, 5.1 - 5 * mu)) / 12,
         "gamma": lambda: rng.gamma(8, mu / 8),
     }
     return frame.assign(y=draw[family]().astype(float))

@@ -22,7 +22,7 @@ from pyrbridge.bayesian.model_space import ModelSpace
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.bayesian.tally import PosteriorTally, Sums, TopModels, merge_tallies, pack
 from pyrbridge.families import Family
-from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.held_dispersion import held_problem
 from pyrbridge.running.job import one_blas_thread, raise_if_cancelled, report_progress
 
 # Work is counted in multiplications for one Newton step of each fit.
@@ -172,7 +172,7 @@ class GlmEngine:
         return scan
 
     def _workspace(self) -> GlmWorkspace:
-        problem = Problem(self.regression.design, self.family)
+        problem = held_problem(self.regression.design, self.family)
         return new_workspace(self.regression, self.prior, problem)
 
     def _chain(self, start: Bools) -> GlmChain:

@@ -12,8 +12,8 @@ from pyrbridge.bayesian.g_prior import GPrior
 from pyrbridge.bayesian.regression import Regression
 from pyrbridge.families import Family
 from pyrbridge.glm.fit import glm_fit
+from pyrbridge.glm.held_dispersion import held_problem
 from pyrbridge.glm.kernels.newton import fit_columns
-from pyrbridge.glm.problem import Problem
 from pyrbridge.glm.separation import separating_terms
 
 
@@ -21,7 +21,7 @@ class GlmFitter:
     """Holds a workspace, so threads must not share one."""
 
     def __init__(self, regression: Regression, prior: GPrior, family: Family) -> None:
-        self._regression, self._problem = regression, Problem(regression.design, family)
+        self._regression, self._problem = regression, held_problem(regression.design, family)
         self._work = new_workspace(regression, prior, self._problem)
         self._fits = new_fits(1, len(self._work.root))
 

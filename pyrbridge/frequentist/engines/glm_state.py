@@ -10,6 +10,7 @@ from pyrbridge.compiled.scalars import Scalars
 from pyrbridge.glm.kernels.aliasing import Aliasing, aliasing_workspace
 from pyrbridge.glm.kernels.bounds import Expansion, Step, expansion_workspace, step_workspace
 from pyrbridge.glm.kernels.newton import Newton
+from pyrbridge.glm.largest_model import quasi_dispersion
 from pyrbridge.glm.problem import Problem
 
 _SHIFT_CELLS = 4_000_000
@@ -89,9 +90,16 @@ def glm_states(
     width, n_terms = problem.width, len(problem.design.terms)
     remembered = max(1, min(n_terms, _SHIFT_CELLS // max(width, 1)))
     family, trials = problem.family, problem.design.trials
-    aic_weights, aic_constant = family.aic_terms(
-        problem.y[rows], problem.weights[rows], None if trials is None else trials[rows]
-    )
+    aliasing, dispersion = aliasing_workspace(gram_root[:, :width]), 1.0
+    if family.is_quasi:  # the criterion is the deviance over the largest model's dispersion
+        dispersion = quasi_dispersion(problem, rows, sample, aliasing)
+        aic_weights = sample.weights / dispersion
+        aic_constant = -2 * sample.saturated_loss / dispersion
+    else:
+        aic_weights, aic_constant = family.aic_terms(
+            problem.y[rows], problem.weights[rows], None if trials is None else trials[rows]
+        )
+    per_model = family.has_dispersion and not family.is_quasi
     state = GlmState(
         sample,
         _no_fit(width),
@@ -100,7 +108,7 @@ def glm_states(
         expansion_workspace(sample),
         expansion_workspace(sample),
         step_workspace(sample),
-        aliasing_workspace(gram_root[:, :width]),
+        aliasing,
         lists=ColumnLists(
             model=np.zeros(width, np.int64),
             moved=np.zeros(width, np.int64),
@@ -114,12 +122,12 @@ def glm_states(
             shift_term=np.full(remembered, -1),
             stage=np.zeros(n_terms, np.int64),
         ),
-        aic=AicTerms(aic_weights, aic_constant, family.has_dispersion, _Scale.zeros()),
+        aic=AicTerms(aic_weights, aic_constant, per_model, _Scale.zeros()),
         nested=not len(problem.design.structure.omissions),
     )
     while True:
         state.aic.scale.dispersion, state.best.summary.loss, state.lists.lengths.model = (
-            1,
+            dispersion,
             np.inf,
             0,
         )

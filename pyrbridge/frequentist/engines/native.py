@@ -9,14 +9,18 @@ from pyrbridge.frequentist.engines import glm_moves
 from pyrbridge.frequentist.engines.engine import FullFits, Selection, rows_of
 from pyrbridge.frequentist.engines.glm_state import SubsetFit, glm_states, saved_fit
 from pyrbridge.frequentist.engines.search import SearchState, new_search_state
+from pyrbridge.frequentist.engines.theta_search import ThetaSearch
 from pyrbridge.frequentist.engines.walks import walk
 from pyrbridge.frequentist.plans import Plan, make_scope
 from pyrbridge.glm.fit import NO_VALID_START, Fit, final_fit, wald_p_values
 from pyrbridge.glm.kernels import least_squares as ls
+from pyrbridge.glm.kernels.aliasing import aliasing_workspace
 from pyrbridge.glm.kernels.gram_roots import Whitened, direct_gram_root, response_shift
+from pyrbridge.glm.kernels.negative_binomial import count_sample
 from pyrbridge.glm.kernels.newton import fit_columns, newton_sample
 from pyrbridge.glm.kernels.simd import padded
 from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.theta import fit_afresh, theta_fit
 from pyrbridge.running.job import one_blas_thread
 
 
@@ -49,6 +53,8 @@ class NativeEngine:
     def select(self, counts: Ints, plans: Sequence[Sequence[Plan]]) -> list[list[Selection]]:
         gram_roots, state = self.gram_roots(counts), new_search_state(self.scope)
         samples = zip(gram_roots, map(rows_of, counts), plans, strict=True)
+        if self.problem.family.has_theta:
+            return [self._negative_binomial(state, *sample) for sample in samples]
         if not self.problem.family.is_linear:
             return [self._glm(state, *sample) for sample in samples]
         squares = self.workspace(gram_roots)
@@ -104,6 +110,19 @@ class NativeEngine:
             selections.append(Selection(terms, fit, *path, finite))
         return selections
 
+    def _negative_binomial(
+        self, state: SearchState, gram_root: Floats, rows: Ints, plans: Sequence[Plan]
+    ) -> list[Selection]:
+        problem, selections = self.problem, []
+        counts = count_sample(problem, rows, min(problem.width, len(rows) + self._widest))
+        aliasing = aliasing_workspace(gram_root[:, : problem.width])
+        for plan in plans:
+            model = ThetaSearch(problem, counts, aliasing, state)
+            path = walk(problem, model, self.scope, state, plan, len(rows))
+            fit = theta_fit(problem, rows, model.basis, model.estimate, model.loss, model.converged)
+            selections.append(Selection(state.order[: state.progress.n_terms].tolist(), fit, *path))
+        return selections
+
     def fit_full(self, counts: Ints) -> FullFits:
         problem, gram_roots = self.problem, self.gram_roots(counts)
         columns = problem.model_columns(range(len(problem.design.terms)))
@@ -117,13 +136,20 @@ class NativeEngine:
         # The linear fits have told which columns are aliased.
         for s, root in enumerate(full.roots):
             basis = columns[root[:, columns].any(axis=0)]
-            sample, beta = newton_sample(problem, rows_of(counts[s])), full.coefficients[s]
-            loss, full.converged[s] = fit_columns(sample, basis, beta, False)
+            rows, beta = rows_of(counts[s]), full.coefficients[s]
+            if problem.family.has_theta:
+                estimate, loss, full.converged[s] = fit_afresh(count_sample(problem, rows), basis)
+                beta[:] = estimate[:-1]
+                continue
+            loss, full.converged[s] = fit_columns(newton_sample(problem, rows), basis, beta, False)
             if loss == np.inf:
                 beta[:], full.failures[s] = np.nan, NO_VALID_START
         return full
 
     def deviances_without(self, counts: Ints, fit: Fit, terms: Sequence[int]) -> list[float]:
+        if self.problem.family.has_theta:
+            held, owner = count_sample(self.problem, rows_of(counts)), self.problem.owner
+            return [2 * fit_afresh(held, fit.columns[owner[fit.columns] != t])[1] for t in terms]
         sample = newton_sample(self.problem, rows_of(counts), len(fit.columns))
         deviances = []
         for term in terms:

@@ -1,4 +1,4 @@
-"""The R engine: `step`, `lm` and `glm`, with R's own defaults."""
+"""The R engine: `step`, `lm` and `glm`, or MASS's `stepAIC` and `glm.nb`, with R's own defaults."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -27,7 +27,7 @@ class REngine:
         self._control = control
 
     def versions(self) -> dict[str, str]:
-        return r_versions()
+        return r_versions("MASS") if self.problem.family.has_theta else r_versions()
 
     def select(self, counts: Ints, plans: Sequence[Sequence[Plan]]) -> list[list[Selection]]:
         samples = [rows_of(count) for count in counts]
@@ -72,6 +72,7 @@ class REngine:
                 corrected=plan.criterion == "aicc",
                 p_threshold=plan.p_threshold,
                 look_ahead=plan.look_ahead,
+                dispersion=self._shared_dispersion(samples[s]),
             )
             for position, (s, plan) in enumerate(jobs)
             if plan.drop or plan.add
@@ -80,6 +81,14 @@ class REngine:
         for position, path in zip(calls, found, strict=True):
             paths[position] = path
         return paths
+
+    def _shared_dispersion(self, rows: Ints) -> float | None:
+        """The native estimate, where the rows are too few for R to fit the largest model."""
+        if not self.problem.family.is_quasi:
+            return None
+        from pyrbridge.glm.largest_model import is_cut, quasi_dispersion  # which loads the kernels
+
+        return quasi_dispersion(self.problem, rows) if is_cut(self.problem, len(rows)) else None
 
     def _fits(self, samples: list[Ints], models: list[tuple[int, Ints]]) -> list[Fit]:
         return run_fits(self.problem, samples, models, self._control)

@@ -18,6 +18,7 @@ from pyrbridge.frequentist.engines.search import (
     take_step,
     toggle,
 )
+from pyrbridge.frequentist.engines.theta_search import ThetaSearch, theta_steps
 from pyrbridge.frequentist.plans import Plan, Scope
 from pyrbridge.glm.kernels.least_squares import LeastSquares
 from pyrbridge.glm.kernels.newton import loss_at
@@ -65,6 +66,12 @@ def _glm_steps(
     return going
 
 
+def _stepper(problem: Problem) -> Any:
+    if problem.family.has_theta:
+        return theta_steps
+    return _linear_steps if problem.family.is_linear else _glm_steps
+
+
 def walk(
     problem: Problem, model: Any, scope: Scope, state: SearchState, plan: Plan, n: int
 ) -> Path:
@@ -72,7 +79,7 @@ def walk(
     begin(scope, state, plan.start)
     if plan.p_threshold is not None:
         return _PValueSearch(problem, model, scope, state, n).run(plan, plan.p_threshold)
-    take_steps: Any = _linear_steps if problem.family.is_linear else _glm_steps
+    take_steps = _stepper(problem)
     if plan.look_ahead:
         return _best_on_path(take_steps, problem, model, scope, state, plan, n)
     penalties, progress, going = plan.penalties(problem, n), state.progress, True
@@ -89,7 +96,9 @@ def walk(
     return moved[1:], criteria
 
 
-def _rank(model: LeastSquares | GlmState) -> int:
+def _rank(model: LeastSquares | GlmState | ThetaSearch) -> int:
+    if isinstance(model, ThetaSearch):
+        return len(model.basis)
     return int((model.counts if isinstance(model, LeastSquares) else model.current.summary).rank)
 
 
@@ -162,12 +171,13 @@ class _PValueSearch:
         return moved, criteria
 
     def _step(self, penalties: Floats, dropping: bool, looking: bool) -> None:
-        take_steps: Any = _linear_steps if self._linear else _glm_steps
+        take_steps = _stepper(self._problem)
         state = self._state
         state.progress.looking, last = looking, int(state.progress.steps) + 1
         take_steps(self._model, self._scope, state, penalties, dropping, not dropping, last)
         state.progress.looking = False
-        if looking and not self._linear:  # a step expects the sample to stand at the current fit
+        # A step expects the sample to stand at the current fit.
+        if looking and isinstance(self._model, GlmState):
             basis, beta, _ = self._model.current
             loss_at(self._model.sample, basis[: self._rank], beta)
 

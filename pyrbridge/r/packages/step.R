@@ -2,6 +2,7 @@
 #
 # `response` holds the family, link, y, and optional trials, weights, offset and control.
 # It may also name R's function for the family (r_family), and say whether lm fits it (is_linear).
+# Where has_theta is true, MASS's glm.nb fits it. Where is_quasi is, it has no likelihood.
 # `samples` is a list of row numbers.
 
 r_family <- function(response) {
@@ -50,14 +51,23 @@ term_key <- function(labels) {
 
 # The tables of drop1 and add1 as one: each move's term, its change in rank, its change in
 # -2 log likelihood, which for a linear model is n log(RSS), and its p-value.
-list_moves <- function(fit, scope, direction) {
+# Given a `dispersion`, the deviance over it stands for -2 log likelihood.
+list_moves <- function(fit, scope, direction, dispersion) {
   tidy <- function(table, sign) {
-    data.frame(
-      term = rownames(table), rank = sign * table$Df, misfit = table$AIC - table$AIC[1],
-      p_value = table[[ncol(table)]]
-    )[-1, ]
+    misfit <- table$AIC - table$AIC[1]
+    p_value <- table[[ncol(table)]]
+    if (!is.null(dispersion)) {
+      misfit <- (table$Deviance - table$Deviance[1]) / dispersion
+      p_value <- pchisq(abs(misfit), table$Df, lower.tail = FALSE)
+    }
+    data.frame(term = rownames(table), rank = sign * table$Df, misfit, p_value)[-1, ]
   }
-  test <- if (inherits(fit, "glm")) "LRT" else "F"
+  test <- if (inherits(fit, "glm")) "Chisq" else "F"
+  if (inherits(fit, "negbin")) {
+    # Unlike drop1 and add1, these estimate theta afresh for each candidate.
+    drop1 <- MASS::dropterm
+    add1 <- MASS::addterm
+  }
   droppable <- if (direction != "forward") drop.scope(fit, scope$lower)
   addable <- if (direction != "backward") add.scope(fit, scope$upper)
   rbind(
@@ -68,13 +78,21 @@ list_moves <- function(fit, scope, direction) {
 
 has_dispersion <- function(fit) !family(fit)$family %in% c("binomial", "poisson")
 
-aicc_rule <- function(n) {
+# Pearson's estimate. The mean of a binary response fixes its variance.
+pearson_dispersion <- function(fit) {
+  weights <- fit$prior.weights
+  if (family(fit)$family == "quasibinomial" && all(fit$y %in% 0:1)) return(mean(weights))
+  max(sum(residuals(fit, "pearson")^2) / max(fit$df.residual, 1), 1e-12)
+}
+
+# In each rule, `score(fit, k)` is the criterion at a penalty of k for each coefficient.
+aicc_rule <- function(score, n) {
   penalty <- function(fit, rank) {
     k <- rank + has_dispersion(fit)
     2 * rank + 2 * k * (k + 1) / pmax(n - k - 1, 0.5)
   }
   list(
-    criterion = function(fit) extractAIC(fit, k = 0)[2] + penalty(fit, fit$rank),
+    criterion = function(fit) score(fit, 0) + penalty(fit, fit$rank),
     choose = function(fit, moves) {
       change <- moves$misfit + penalty(fit, fit$rank + moves$rank) - penalty(fit, fit$rank)
       moves$term[which.min(ifelse(change < -1e-9, change, NA))]
@@ -84,7 +102,7 @@ aicc_rule <- function(n) {
 }
 
 # Drop the least significant term that fails its test, or else add the most significant that passes.
-p_value_rule <- function(level) {
+p_value_rule <- function(score, level) {
   choose <- function(fit, moves) {
     failing <- moves[which(moves$rank < 0 & moves$p_value > level), ]
     if (nrow(failing)) return(failing$term[which.max(failing$p_value)])
@@ -93,16 +111,16 @@ p_value_rule <- function(level) {
     excess <- -passing$misfit - qchisq(1e-300, passing$rank, lower.tail = FALSE)
     head(passing$term[order(pmax(passing$p_value, 1e-300), -excess)], 1)
   }
-  list(criterion = function(fit) extractAIC(fit)[2], choose = choose, must_fall = FALSE)
+  list(criterion = function(fit) score(fit, 2), choose = choose, must_fall = FALSE)
 }
 
-# Forward BIC's moves, judged at another penalty.
-path_rule <- function(n, k) {
+# The best move at the penalty `k_to_move`, with the models judged at the penalty `k`.
+penalty_rule <- function(score, k, k_to_move = k) {
   choose <- function(fit, moves) {
-    change <- moves$misfit + log(n) * moves$rank
+    change <- moves$misfit + k_to_move * moves$rank
     moves$term[which.min(ifelse(change < -1e-9, change, NA))]
   }
-  list(criterion = function(fit) extractAIC(fit, k = k)[2], choose = choose, must_fall = FALSE)
+  list(criterion = function(fit) score(fit, k), choose = choose, must_fall = TRUE)
 }
 
 # A search that step() cannot make. `rule` gives a fit's criterion, and chooses one move or none.
@@ -116,9 +134,10 @@ step_by_rule <- function(fit, scope, search, rule) {
   best <- fit
   ahead <- if (isTRUE(search$look_ahead > 0)) search$look_ahead else Inf
   while (length(moved) < min(search$steps, which.min(criteria) - 1 + ahead)) {
-    moves <- list_moves(fit, scope, search$direction)
+    moves <- list_moves(fit, scope, search$direction, search$dispersion)
     if (is.null(moves)) break
-    idle <- moves$term[moves$rank == 0 & moves$term %in% held(fit)]
+    recoded <- inherits(fit, "negbin") & abs(moves$misfit) > 0.01
+    idle <- moves$term[moves$rank == 0 & moves$term %in% held(fit) & !recoded]
     term <- if (length(idle)) idle[length(idle)] else rule$choose(fit, moves[moves$rank != 0, ])
     if (!length(term)) break
     change <- paste("~ .", if (term %in% held(fit)) "-" else "+", term)
@@ -129,7 +148,7 @@ step_by_rule <- function(fit, scope, search, rule) {
     moved <- c(moved, term)
     criteria <- c(criteria, rule$criterion(fit))
     if (which.min(criteria) == length(criteria)) best <- fit
-    if (rule$must_fall && !diff(tail(criteria, 2)) < 1e-7) break
+    if (rule$must_fall && ahead == Inf && !diff(tail(criteria, 2)) < 1e-7) break
   }
   if (ahead == Inf) return(list(terms = held(fit), moved = moved, criteria = criteria))
   last <- which.min(criteria)
@@ -146,16 +165,32 @@ run_search <- function(model, response, rows, search) {
     reformulate(c("1", labels[terms], offset), "y", intercept = model$intercept, env = here)
   }
   fitting <- call("lm", formula_of(search$start), data = quote(train))
-  if (!is_linear(response)) {
+  if (isTRUE(response$has_theta)) {
+    fitting[[1]] <- quote(MASS::glm.nb)
+    fitting$control <- do.call(glm.control, as.list(response$control))
+    step <- MASS::stepAIC
+  } else if (!is_linear(response)) {
     fitting[[1]] <- quote(glm)
     fitting$family <- quote(r_family(response))
     fitting$control <- as.list(response$control)
   }
   if (!is.null(response$weights)) fitting$weights <- quote(prior_weights)
   scope <- list(lower = formula_of(model$keep), upper = formula_of(seq_along(labels)))
-  rule <- if (isTRUE(search$corrected)) aicc_rule(nrow(train))
-  if (isTRUE(search$p_threshold > 0)) rule <- p_value_rule(search$p_threshold)
-  if (isTRUE(search$look_ahead > 0)) rule <- path_rule(nrow(train), search$k)
+  score <- function(fit, k) extractAIC(fit, k = k)[2]
+  rule <- NULL
+  if (isTRUE(response$is_quasi)) {
+    # step() needs an AIC. QAIC takes the largest model's dispersion for every model.
+    if (is.null(search$dispersion)) {
+      largest <- fitting
+      largest[[2]] <- scope$upper
+      search$dispersion <- pearson_dispersion(eval(largest))
+    }
+    score <- function(fit, k) deviance(fit) / search$dispersion + k * fit$rank
+    rule <- penalty_rule(score, search$k)
+  }
+  if (isTRUE(search$corrected)) rule <- aicc_rule(score, nrow(train))
+  if (isTRUE(search$p_threshold > 0)) rule <- p_value_rule(score, search$p_threshold)
+  if (isTRUE(search$look_ahead > 0)) rule <- penalty_rule(score, search$k, log(nrow(train)))
   if (!is.null(rule)) {
     path <- step_by_rule(eval(fitting), scope, search, rule)
     return(list(terms = position(path$terms), moved = position(path$moved), criteria = path$criteria))
@@ -205,6 +240,13 @@ run_fit <- function(x, owner, n_terms, response, rows) {
   blown_up <- FALSE
   if (linear) {
     fit <- lm(formula, weights = weights, offset = offset)
+  } else if (isTRUE(response$has_theta)) {
+    if (!is.null(offset)) formula <- update(formula, ~ . + offset(offset))
+    control <- do.call(glm.control, as.list(response$control))
+    fit <- MASS::glm.nb(formula, weights = weights, control = control)
+    fit$converged <- fit$converged && is.null(fit$th.warn)
+    # Deviances at different thetas cannot be compared, and likelihoods can.
+    fit$deviance <- -fit$twologlik
   } else {
     control <- as.list(response$control)
     family <- r_family(response)

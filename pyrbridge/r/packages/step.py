@@ -22,6 +22,7 @@ class StepCall(NamedTuple):
     corrected: bool = False  # by AICc, which `step` lacks, so through `drop1` and `add1`
     p_threshold: float | None = None  # by their tests
     look_ahead: int = 0  # if not 0, the best model at the penalty k on forward BIC's path
+    dispersion: float | None = None  # for a quasi family, in place of the largest model's
 
 
 class StepPath(NamedTuple):
@@ -86,6 +87,8 @@ def _response(problem: Problem, control: Mapping[str, Any]) -> dict[str, Any]:
         "link": family.link.name,
         "r_family": family.r_family,
         "is_linear": family.is_linear,
+        "is_quasi": family.is_quasi,
+        "has_theta": family.has_theta,
         "y": design.y,
         "trials": design.trials,
         "weights": design.weights,

@@ -26,7 +26,7 @@ def expected_table(figures: pd.DataFrame, tolerance: Any = None) -> Tables:
 
 def _capabilities(family: Family) -> dict[str, Any]:
     """What the R code needs to know of a family."""
-    names = ("r_family", "is_linear", "is_binomial")
+    names = ("r_family", "is_linear", "is_binomial", "is_quasi", "has_theta")
     return {"family": family.name, "link": family.link.name} | {
         n: getattr(family, n) for n in names
     }

@@ -12,7 +12,8 @@ from pyrbridge.frequentist.pip_result import FrequentistResult
 from pyrbridge.frequentist.plans import Search, make_plan, term_mask
 from pyrbridge.frequentist.rules import held_terms
 from pyrbridge.frequentist.stepwise_result import StepwiseResult
-from pyrbridge.glm.problem import NumberedColumns
+from pyrbridge.glm.largest_model import is_cut
+from pyrbridge.glm.problem import NumberedColumns, Problem
 from pyrbridge.studies.crosscheck.findings import (
     BothEngines,
 )
@@ -27,10 +28,21 @@ from pyrbridge.studies.crosscheck.script_data import (
 from pyrbridge.studies.crosscheck.script_export import Script
 
 
+def shares_dispersion(design: Design, rows: int) -> bool:
+    """Whether the R engine takes the dispersion for samples of this size from the native one."""
+    family = design.distribution
+    return family.is_quasi and is_cut(Problem(design, family), rows)
+
+
 def _methods_table(
     design: Design, searches: Mapping[str, Any], keep: Any, rows: int
 ) -> pd.DataFrame:
     """The penalty for each coefficient is `k`, plus log(n) where `log_n` is 1."""
+    if shares_dispersion(design, rows):
+        raise InputError(
+            "The rows are too few for plain R to estimate the dispersion from all the terms, so "
+            "no script can repeat this search. Use fewer terms, or check it without a script."
+        )
     table = []
     for name, search in searches.items():
         plan = make_plan(search, design, term_mask(design, keep, "keep"), rows, name)

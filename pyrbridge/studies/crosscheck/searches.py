@@ -30,12 +30,19 @@ from pyrbridge.studies.crosscheck.findings import (
     first_wrong_figure,
     side_by_side,
 )
-from pyrbridge.studies.crosscheck.search_scripts import pip_script, stepwise_script
+from pyrbridge.studies.crosscheck.search_scripts import (
+    pip_script,
+    shares_dispersion,
+    stepwise_script,
+)
 
 # R's glm stops when the deviance changes by this share of itself.
 _R_EPSILON = 1e-8
 _GLM_CRITERION = 1e-6
+# R's Pearson statistic has the error of its coefficients, not the far smaller one of its deviance.
+_QUASI_CRITERION = math.sqrt(_R_EPSILON)
 _MOST_TIES = 20
+_SHARED = "The rows are too few to fit all the terms, so both engines use the native dispersion."
 
 
 def coefficient_tolerance(problem: Problem, fit: Fit) -> float:
@@ -67,6 +74,7 @@ class _Sample:
 
     def tolerance(self, criteria: list[float]) -> float:
         share = EXACT if self.problem.family.is_linear else _GLM_CRITERION
+        share = _QUASI_CRITERION if self.problem.family.is_quasi else share
         return share * max(self.counts.sum(), *np.abs(np.nan_to_num(criteria, neginf=0)), 0)
 
     def divergence(
@@ -121,6 +129,7 @@ def check_stepwise(both: BothEngines[StepwiseResult]) -> Findings:
     allowed = sample.tolerance(r.criteria)
     tables = [side_by_side("criterion", steps, criteria["native"], criteria["r"], allowed)]
     remarks = [f"Two moves tie, and either is right: {divergence.what}."] if tied else []
+    remarks += [_SHARED] * shares_dispersion(design, len(design.rows))
     same_model = set(native.terms) == set(r.terms)
     if same_model or not tied:
         held = [np.isin(design.terms, result.terms) for result in (native, r)]
@@ -177,6 +186,7 @@ def check_replicates(both: BothEngines[FrequentistResult]) -> Findings:
         side_by_side("replicates used", methods, native.diagnostics["used"], used, 0),
         side_by_side("same replicates", methods, total - differs.sum(axis=0), total, ties),
     ]
+    remarks += [_SHARED] * shares_dispersion(r.design, r.splits.training_rows)
     if stalled := len(r.not_converged):
         remarks.append(f"{stalled} of R's final fits did not converge.")
     return Findings(tables, first, remarks)

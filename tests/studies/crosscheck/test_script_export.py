@@ -6,6 +6,7 @@ import pytest
 
 import pyrbridge as pr
 from pyrbridge.r.runtime.locate import current_runtime
+from tests.frequentist.plain_r import random_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyrbridge.FitWarning")
 
@@ -142,3 +143,12 @@ def test_each_rule_is_reproduced_with_a_predictor_named_like_the_intercept(
     check = pr.crosscheck("stepwise", "y ~ .", data, **rule)
     assert check.r.coefficients.index.is_unique and "(Intercept)" in check.r.terms
     assert_reproduces(check, rscript, tmp_path, "criterion")
+
+
+@pytest.mark.parametrize("family", ["negative_binomial", "quasipoisson", "quasibinomial"])
+@pytest.mark.parametrize("function", ["frequentist_pip", "evaluate"])
+def test_overdispersed_replicates_agree_and_are_repeated(family, function, rscript, tmp_path):
+    frame, script = random_frame(4, family, None), tmp_path / "check.R"
+    options = {"family": family, "replicates": 2, "seed": 1, "n_jobs": 1, "script": script}
+    assert pr.crosscheck(function, "y ~ a + b + g + offset(log(t))", frame, **options).agrees
+    assert rscript(script)[0] == 0

@@ -17,6 +17,7 @@ read_model <- function(folder) {
   response <- list(
     family = settings$family, link = settings$link, r_family = settings$r_family,
     is_linear = settings$is_linear == 1, is_binomial = settings$is_binomial == 1,
+    is_quasi = settings$is_quasi == 1, has_theta = settings$has_theta == 1,
     y = data[["y"]], trials = data[["trials"]],
     weights = data[["weights"]], offset = data[["offset"]],
     control = as.list(settings[intersect(c("epsilon", "maxit"), names(settings))])
