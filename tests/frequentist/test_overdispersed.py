@@ -20,7 +20,7 @@ every_family = pytest.mark.parametrize("family", [NB, "quasipoisson", "quasibino
 STEP_AIC = """
 d$w <- w
 first <- if (forward) update(as.formula(f), ~ 1) else as.formula(f)
-fit <- MASS::glm.nb(first, d, weights = w, control = glm.control(1e-13, 50))
+fit <- MASS::glm.nb(first, d, weights = w, control = glm.control(1e-11, 50))
 environment(fit$terms) <- environment()
 fit <- MASS::stepAIC(fit, list(lower = ~ 1, upper = as.formula(f)), k = k, trace = 0)
 list(

@@ -14,6 +14,8 @@ def small_searches():
     """For each family and link, the terms selected and the numbers behind them."""
     found = {}
     for family in FAMILIES:
+        if family.is_quasi and not family.canonical:  # its kernels are the binomial's
+            continue
         frame = random_frame(3, family.name, family.link.name, n=80)
         frame["twin"] = frame["b"] - frame["c"]
         options = {"family": family.name, "link": family.link.name, "weights": "w"}
