@@ -205,7 +205,8 @@ def _at_most(name: str, value: int, limit: int) -> int:
 
 def _has_evidence(family: Family) -> bool:
     """Bayes factors come from least squares, or from a deviance whose dispersion is held fixed."""
-    return family.is_linear or family.response in ("count", "proportion")
+    held = family.is_quasi or not family.has_dispersion
+    return family.is_linear or (held and family.response in ("count", "proportion"))
 
 
 def check_family(family: Family, response: str) -> None:
