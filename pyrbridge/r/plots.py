@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,10 @@ _DEVICES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg", ".pdf
 
 @dataclass(frozen=True, repr=False)
 class Plot:
-    """`pages` are PNG images. `files` are those written: fit.png, fit-2.png and so on."""
+    """`files` are those written: fit.png, fit-2.png and so on.
+
+    `pages` are PNG images: of every page, or of the last if the files have another format.
+    """
 
     pages: tuple[bytes, ...]
     files: tuple[Path, ...]
@@ -27,11 +31,12 @@ class Plot:
     def _ipython_display_(self) -> None:
         display = importlib.import_module("IPython.display").display
         for page in self.pages:
-            display({"image/png": page, "text/plain": repr(self)}, raw=True)
+            display({"image/png": b64encode(page).decode(), "text/plain": repr(self)}, raw=True)
 
     def __repr__(self) -> str:
-        where = f" in {listing(self.files)}" if self.files else ""
-        return f"<R plot of {len(self.pages)} page{'s' * (len(self.pages) != 1)}{where}>"
+        if self.files:
+            return f"<R plot in {listing(self.files)}>"
+        return f"<R plot of {len(self.pages)} page{'s' * (len(self.pages) != 1)}>"
 
 
 def draw(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pyrbridge.design.build import build_design
 from pyrbridge.design.design import Design
+from pyrbridge.design.formula.values import LOGICAL_LEVELS
 from pyrbridge.errors import DataWarning, FitError, FitWarning, InputError, listing, warn
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.r.transport.bridge import run_script
@@ -133,6 +134,12 @@ def _new_matrix(design: Design, newdata: Any) -> np.ndarray:
     return design.prediction_rows(newdata).matrix + design.centres
 
 
+def _logical_names(design: Design) -> dict[str, str]:
+    """BMS's names by the design's. It takes a logical as a number, so the name has no level."""
+    variables = design.recipe.formula_terms.variables
+    return {f"{v.in_formula}TRUE": v.in_formula for v in variables if v.levels == LOGICAL_LEVELS}
+
+
 def _positions(design: Design, chosen: Any, option: str) -> np.ndarray:
     """From 1, among the columns that BMS is given."""
     items = [chosen] if isinstance(chosen, str | Integral) else [] if chosen is None else chosen
@@ -144,13 +151,16 @@ def _positions(design: Design, chosen: Any, option: str) -> np.ndarray:
                 f"{len(design.all_terms)}."
             )
         names.append(design.all_terms[int(item) - 1] if isinstance(item, Integral) else item)
+    columns = {plain: column for column, plain in _logical_names(design).items()}
+    names = [columns.get(name, name) for name in names]
     return np.unique(np.array(design.term_positions(names, option), np.int64)) + 1
 
 
 def _named(
     out: dict[str, Any], design: Design, wanted: np.ndarray, levels: np.ndarray, index: Any
 ) -> dict[str, Any]:
-    live, every = list(design.terms), list(design.all_terms)
+    plain = _logical_names(design)
+    live, every = ([plain.get(t, t) for t in terms] for terms in (design.terms, design.all_terms))
     coef = pd.DataFrame(out["coef"], live, ["PIP", "Post Mean", "Post SD", "Cond.Pos.Sign"])
     ranks = pd.RangeIndex(1, len(out["models"]) + 1, name="rank")
     models = pd.DataFrame(out["models"].astype(bool), ranks, live)

@@ -31,13 +31,22 @@ big_trees <- function(x, levels, y, held, holds, minsplit, minbucket, cp) {
   do.call(cbind, fits)
 }
 
+# They follow the class and its counts. rpart leaves out the classes after the last that it has seen.
+class_probabilities <- function(frame, seen, classes) {
+  cbind(frame$yval2[, 1 + seen + seq_len(seen), drop = FALSE], matrix(0, nrow(frame), classes - seen))
+}
+
+# A column of dates or durations as R counts it, such as in days.
+in_own_units <- function(frame) {
+  values <- as.numeric(frame[[1L]])
+  replace(values, is.na(values), NaN)
+}
+
 # What `pr.r.rpart` returns. With `classes` above 0, `y` holds classes numbered from 0.
-# `ranks` has, for each ordered factor, the places of its levels among all that were declared.
-fit <- function(x, levels, ranks, y, classes, method, weights, offset, arguments, control, seed) {
+# `x` is NaN where a value is missing, and `ordered` marks the ordered factors.
+fit <- function(x, levels, ordered, y, classes, method, weights, offset, arguments, control, seed) {
   data <- as_frame(x, levels)
-  for (j in which(lengths(ranks) > 0)) {
-    data[[j]] <- ordered(ranks[[j]][x[, j] + 1], seq_len(max(ranks[[j]])))
-  }
+  for (j in which(ordered)) class(data[[j]]) <- c("ordered", "factor")
   formula <- if (is.null(offset)) y ~ . else y ~ . + offset(offset)
   if (classes > 0) y <- factor(y, levels = seq_len(classes) - 1)
   arguments$control <- do.call(rpart::rpart.control, control)
@@ -49,13 +58,19 @@ fit <- function(x, levels, ranks, y, classes, method, weights, offset, arguments
   frame <- tree$frame
   is_split <- frame$var != "<leaf>"
   # A node's primary split is followed by its competitors and surrogates.
-  first <- cumsum(c(1, is_split + frame$ncompete + frame$nsurrogate))[which(is_split)]
+  first <- cumsum(c(1, is_split + frame$ncompete + frame$nsurrogate))[seq_along(is_split)]
+  surrogates <- sequence(frame$nsurrogate, first + frame$ncompete + 1)
+  used <- c(first[is_split], surrogates)
   list(
-    node = as.numeric(rownames(frame)), column = match(frame$var, names(data), nomatch = 0L) - 1L,
+    node = as.numeric(rownames(frame)), csplit = tree$csplit,
     figures = frame[c("n", "wt", "dev", "yval", "complexity")],
-    ncat = tree$splits[first, "ncat"], index = tree$splits[first, "index"], csplit = tree$csplit,
-    # After the class and its counts come the probabilities.
-    probabilities = if (classes > 0) frame$yval2[, 1 + classes + seq_len(classes), drop = FALSE],
+    # The primary splits, and then each node's surrogates, best first
+    splits = data.frame(
+      position = c(which(is_split), rep(seq_along(is_split), frame$nsurrogate)) - 1L,
+      column = match(rownames(tree$splits)[used], names(data)) - 1L,
+      ncat = as.numeric(tree$splits[used, "ncat"]), index = as.numeric(tree$splits[used, "index"])
+    ),
+    probabilities = if (classes > 0) class_probabilities(frame, max(as.integer(y)), classes),
     where = tree$where - 1L, cptable = as.data.frame(tree$cptable),
     importance = unname(c(tree$variable.importance, none = 0)[names(data)])
   )

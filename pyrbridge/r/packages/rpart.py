@@ -7,19 +7,24 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Bools, Floats, Ints
-from pyrbridge.design.build import build_design
-from pyrbridge.design.design import Design
-from pyrbridge.design.formula.table import as_frame
-from pyrbridge.design.formula.values import level_name
+from pyrbridge.arrays import Bools, Floats
+from pyrbridge.design.build import design_with_gaps, read_model
+from pyrbridge.design.formula.table import Table
+from pyrbridge.design.formula.values import (
+    Value,
+    as_factor,
+    level_name,
+    number,
+    recode,
+    used_levels,
+)
 from pyrbridge.design.predictors import Predictors, predictors_of
 from pyrbridge.design.variables import Variable
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.options import check_choice, check_count, check_number
 from pyrbridge.r.packages.bart.options import refuse_unknown
-from pyrbridge.r.packages.rpart_result import LEFT, RIGHT, STAY, RpartFit
+from pyrbridge.r.packages.rpart_result import LEFT, RIGHT, STAY, RpartFit, Splits
 from pyrbridge.r.transport.bridge import r_versions, run_script
-from pyrbridge.r.transport.values import RList
 from pyrbridge.running.seeds import check_r_seed
 from pyrbridge.running.start import start_call
 
@@ -27,7 +32,7 @@ Method = Literal["anova", "class", "poisson"]
 
 MAX_CLASSES = 50
 
-_FAMILIES = {None: None, "anova": "gaussian", "class": "binomial", "poisson": "poisson"}
+_DATES, _DURATIONS = ("datetime64", "datetime", "date"), ("timedelta64", "timedelta")
 _MAKES_ORDERED = re.compile(r"^ordered\(|\bordered(_result)? = T")
 _LEAST = {"minsplit": 1, "minbucket": 1, "maxdepth": 1, "maxcompete": 0, "maxsurrogate": 0}
 _LEAST |= {"usesurrogate": 0, "surrogatestyle": 0, "xval": 0}
@@ -80,72 +85,66 @@ def _check_control(control: Mapping[str, Any]) -> dict[str, Any]:
     return checked
 
 
-def _number_classes(first: Any, second: Any, method: Method | None) -> tuple[Any, list[Any]]:
-    """A design takes two classes at most, so more go to it as numbers. Returns their names too."""
-    name = first.partition("~")[0].strip(" `") if isinstance(first, str) else None
-    in_frame = isinstance(second, pd.DataFrame) and list(second.columns).count(name) == 1
-    if not in_frame and (name is not None or np.ndim(second) != 1):
-        return second, []
-    y = second[name] if in_frame else pd.Series(second)
-    if method != "class" and (method is not None or pd.api.types.is_numeric_dtype(y)):
-        return second, []
-    classes = y.astype("category").cat.remove_unused_categories().cat
-    if len(classes.categories) < 3:
-        return second, []
-    if len(classes.categories) > MAX_CLASSES:
+def _time_column(variable: Variable, table: Table) -> pd.DataFrame | None:
+    """The variable as a frame, if it is a column of dates or durations."""
+    if variable.source is not None or variable.name not in table:
+        return None
+    frame = table.frame[[table.labels[variable.name]]]
+    return frame if pd.api.types.infer_dtype(frame.iloc[:, 0]) in _DATES + _DURATIONS else None
+
+
+def _classes(variable: Variable, value: Value, column: Any) -> tuple[Value, list[Any]]:
+    """The response as class numbers, since a design takes two classes at most, and their names."""
+    factor = as_factor(value)
+    used = used_levels(factor)
+    if len(used) > MAX_CLASSES:
         raise LimitError(
-            f"The response {y.name!r} has {len(classes.categories):,} classes, past the limit of "
+            f"The response {variable.name!r} has {len(used):,} classes, past the limit of "
             f"{MAX_CLASSES}. If they are numbers stored as text, convert them."
         )
-    codes = classes.codes.where(y.notna()).rename(y.name)
-    if in_frame:
-        return second.assign(**{str(name): codes}), list(classes.categories)
-    return codes if isinstance(second, pd.Series) else codes.to_numpy(), list(classes.categories)
+    labels = factor.labels if len(factor.labels) <= MAX_CLASSES else used
+    own = {}
+    if (len(labels) > 2 or value.kind == "number") and np.ndim(column) == 1:
+        own = {level_name(item): item for item in pd.Categorical(column).categories}
+    return number(recode(factor, labels)), [own.get(label, label) for label in labels]
 
 
-def _ranks(variable: Variable, table: pd.DataFrame) -> Ints | None:
-    """For an ordered factor, its levels' places from 1. rpart cuts midway between those."""
+def _is_ordered(variable: Variable, table: Table) -> bool:
     if not variable.is_factor:
-        return None
-    places = np.arange(1, len(variable.levels) + 1)
+        return False
     if variable.source is not None and _MAKES_ORDERED.search(variable.name):
-        return places
-    dtypes = [dtype for name, dtype in table.dtypes.items() if str(name) == variable.inputs()[0]]
-    if not dtypes or not getattr(dtypes[0], "ordered", False):
-        return None
-    if variable.source is not None:
-        return places if variable.name.startswith(("factor(", "as.factor(")) else None
-    declared = pd.Index([level_name(level) for level in dtypes[0].categories])
-    return declared.get_indexer(variable.levels) + 1
+        return True
+    if variable.source is not None and not variable.name.startswith(("factor(", "as.factor(")):
+        return False
+    dtype = table.frame[table.labels[variable.inputs()[0]]].dtype
+    return bool(getattr(getattr(dtype, "pyarrow_dtype", dtype), "ordered", False))
 
 
-def _rules(
-    tree: dict[str, Any], predictors: Predictors, ranks: list[Ints | None], majority: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's cut, and the side that each level takes."""
-    nodes = len(tree["node"])
-    cut, sides = np.zeros(nodes), np.full((nodes, max(2, *predictors.levels)), STAY, np.int8)
-    rows = dict(zip(tree["node"], tree["figures"]["n"], strict=True))
-    for split, node in enumerate(np.flatnonzero(tree["column"] >= 0)):
-        ncat, index = tree["ncat"][split], tree["index"][split]
+def _splits(tree: dict[str, Any], predictors: Predictors) -> Splits:
+    """R's primary splits, and then its surrogates."""
+    found = tree["splits"]
+    cut = np.zeros(len(found))
+    sides = np.full((len(found), max(2, *predictors.levels)), STAY, np.int8)
+    for split, (ncat, index) in enumerate(zip(found["ncat"], found["index"], strict=True)):
         if ncat < 2:
-            cut[node], sides[node, :2] = index, (LEFT, RIGHT) if ncat < 0 else (RIGHT, LEFT)
-            continue
-        rank = ranks[tree["column"][node]]
-        levels = np.arange(int(ncat)) if rank is None else rank - 1
-        sides[node, : len(levels)] = tree["csplit"][int(index) - 1, levels]
-        # A level that the node never saw goes with the majority, if there is one.
-        lead = rows[2 * tree["node"][node] + 1] - rows[2 * tree["node"][node]]
-        sides[node, sides[node] == STAY] = STAY + np.sign(lead) * majority
-    return cut, sides
+            cut[split], sides[split, :2] = index, (LEFT, RIGHT) if ncat < 0 else (RIGHT, LEFT)
+        else:
+            sides[split, : int(ncat)] = tree["csplit"][int(index) - 1, : int(ncat)]
+    position, column = (found[name].to_numpy(np.int64) for name in ("position", "column"))
+    return Splits(position, column, cut, sides)
 
 
-def _describe(design: Design, predictors: Predictors, column: int, cut: float, sides: Any) -> str:
-    if column < 0:
-        return ""
-    if levels := design.predictors[predictors.owner[column]].levels:
+def _describe(variable: Variable, table: Table, cut: float, sides: np.ndarray) -> str:
+    if levels := variable.levels:
         return "in " + ", ".join(lv for lv, s in zip(levels, sides, strict=False) if s == LEFT)
-    return f"{'<' if sides[0] == LEFT else '>='} {cut:.7g}"
+    relation = "<" if sides[0] == LEFT else ">="
+    if (times := _time_column(variable, table)) is not None:
+        column = times.iloc[:, 0]
+        if pd.api.types.infer_dtype(column) in _DURATIONS:
+            return f"{relation} {pd.Timedelta(seconds=cut)}"
+        moment = pd.Timestamp(cut, unit="s", tz=getattr(column.dtype, "tz", None))
+        return f"{relation} {moment:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+    return f"{relation} {cut:.7g}"
 
 
 def rpart(
@@ -162,23 +161,28 @@ def rpart(
 ) -> RpartFit:
     """`rpart::rpart` after `set.seed(seed)`, on `formula, data` or `X, y`.
 
-    `method` is "class" for text or two values, and otherwise "anova". The arguments of
+    `method` is "class" for text or a factor, and otherwise "anova". The arguments of
     `rpart.control` (`cp`, `minsplit`, `xval`, ...) may be given directly or in `control`.
+    Rows with missing predictors are kept, and follow surrogate splits.
     """
     method = None if method is None else check_choice("method", method, Method)
     control = _check_control({**(control or {}), **controls})
-    data, classes = _number_classes(formula, data, method)
-    family = "gaussian" if classes else _FAMILIES[method]
-    design = build_design(formula, data, family=family, weights=weights, aliasing="duplicates")
-    if design.distribution.is_binomial:
-        if design.trials is not None or not np.isin(design.y, (0, 1)).all():
-            raise InputError(f"rpart takes one outcome a row, and {design.response!r} has counts.")
-        outcome = design.recipe.response.variable
-        classes = list(outcome.levels if outcome and outcome.levels else (0, 1))
-    method = method or ("class" if classes else "anova")
+    table, terms, (response, y) = read_model(formula, data, weights)
+    if y.kind == "matrix":
+        raise InputError(f"rpart takes one outcome a row, and {response.name!r} has counts.")
+    method = method or ("class" if y.kind in ("text", "factor") else "anova")
+    classes: list[Any] = []
+    if method == "class":
+        column = table.frame.get(response.name) if isinstance(formula, str) else data
+        y, classes = _classes(response, y, column)
+    elif (times := _time_column(response, table)) is not None:
+        y = number(run_script("rpart", "in_own_units", frame=times))
+    family = "poisson" if method == "poisson" else "gaussian"
+    design = design_with_gaps(table, terms, (response, y), family, weights)
     predictors = predictors_of(design)
-    table = as_frame(data if isinstance(formula, str) else formula)
-    ranks = [_ranks(design.predictors[owner], table) for owner in predictors.owner]
+    variables = [design.predictors[owner] for owner in predictors.owner]
+    # R cuts a logical as it does a number.
+    is_factor = [v.is_factor and v.value_in(table).kind != "logical" for v in variables]
     arguments = {"parms": parms and dict(parms), "cost": cost}
     arguments = {name: value for name, value in arguments.items() if value is not None}
     call, _ = start_call(
@@ -187,9 +191,9 @@ def rpart(
     tree = run_script(
         "rpart",
         "fit",
-        x=predictors.values.T,
-        levels=predictors.levels,
-        ranks=RList(ranks),
+        x=design.incomplete.values if design.incomplete else design.values,
+        levels=predictors.levels * is_factor,
+        ordered=np.array([_is_ordered(v, table) for v in variables]) & is_factor,
         y=design.y,
         classes=len(classes),
         method=method,
@@ -201,11 +205,19 @@ def rpart(
     )
 
     nodes = pd.Index(tree["node"].astype(np.int64), name="node")
-    cut, sides = _rules(tree, predictors, ranks, control.get("usesurrogate", 2) == 2)
+    splits = _splits(tree, predictors)
+    is_split = nodes.isin(nodes // 2)
+    primary = np.count_nonzero(is_split)
+    column, cut = np.full(len(nodes), -1, np.int64), np.zeros(len(nodes))
+    sides = np.full((len(nodes), splits.sides.shape[1]), STAY, np.int8)
+    column[is_split], cut[is_split] = splits.column[:primary], splits.cut[:primary]
+    sides[is_split] = splits.sides[:primary]
+    use = control.get("usesurrogate", 2)
     frame = tree["figures"].set_axis(nodes)
-    frame.insert(0, "var", [predictors.names[c] if c >= 0 else "<leaf>" for c in tree["column"]])
-    rules = zip(tree["column"], cut, sides, strict=True)
-    frame.insert(1, "left", [_describe(design, predictors, *rule) for rule in rules])
+    frame.insert(0, "var", [predictors.names[c] if c >= 0 else "<leaf>" for c in column])
+    rules = zip(column, cut, sides, strict=True)
+    left = [_describe(variables[c], table, at, to) if c >= 0 else "" for c, at, to in rules]
+    frame.insert(1, "left", left)
     importance = pd.Series(np.nan_to_num(tree["importance"]), predictors.names, name="importance")
     return RpartFit(
         design=design,
@@ -215,8 +227,10 @@ def rpart(
         variable_importance=importance.sort_values(ascending=False, kind="stable"),
         where=tree["where"],
         probabilities=pd.DataFrame(tree["probabilities"], nodes, classes) if classes else None,
-        column=tree["column"],
+        column=column,
         cut=cut,
         sides=sides,
+        surrogates=splits.take(slice(primary, None if use else primary)),
+        follows_majority=use == 2,
         provenance=call.provenance(rpart_versions()),
     )

@@ -6,15 +6,43 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pyrbridge.arrays import Floats, Ints
+from pyrbridge.arrays import Bools, Floats, Ints
+from pyrbridge.design.coded_rows import CodedRows
 from pyrbridge.design.design import Design
+from pyrbridge.design.formula.table import Table as DataTable
+from pyrbridge.design.missing_notes import counts_by_column
 from pyrbridge.design.predictors import predictors_of
+from pyrbridge.design.variables import model_frame
 from pyrbridge.errors import InputError
 from pyrbridge.options import check_choice
 from pyrbridge.results import Result, Table
+from pyrbridge.storage.codec import Storable
 
 LEFT, STAY, RIGHT = 1, 2, 3  # rpart's codes
 Prediction = Literal["vector", "prob", "class"]
+_ENDS: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+
+@dataclass(frozen=True, eq=False)
+class Splits(Storable, tag="rpart.splits"):
+    """Each field has an entry per split. `column`, `cut` and `sides` are as in `RpartFit`."""
+
+    position: Ints  # of the split's node in the frame
+    column: Ints
+    cut: Floats
+    sides: np.ndarray
+
+    def take(self, chosen: slice) -> "Splits":
+        return Splits(
+            self.position[chosen], self.column[chosen], self.cut[chosen], self.sides[chosen]
+        )
+
+    def side(self, split: Ints, values: Floats, rows: Ints, is_factor: Bools) -> np.ndarray:
+        """Where each split sends its row: STAY for a missing value, or a level it never saw."""
+        column = self.column[split]
+        value = values[rows, column]
+        level = np.where(is_factor[column], np.nan_to_num(value), value >= self.cut[split])
+        return np.where(np.isnan(value), STAY, self.sides[split, level.astype(int)])
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -33,20 +61,43 @@ class RpartFit(Result, tag="rpart.fit"):
     cut: Floats  # per node; a factor's is 0
     sides: np.ndarray  # [nodes, levels]; a number's are those of below the cut, and of the rest
 
+    # For a row that a node's own split cannot place. None if the tree was saved without them.
+    surrogates: Splits | None
+    follows_majority: bool  # if no surrogate places the row either; otherwise it stays at the node
+
+    def _new_values(self, newdata: Any) -> Floats:
+        """[rows, columns], with NaN where a value is missing."""
+        if self.surrogates is None or isinstance(newdata, CodedRows):
+            rows = self.design.prediction_rows(newdata)
+            return rows.data.incomplete.values if rows.data.incomplete else rows.values
+        table, variables = DataTable(newdata, "the new data"), self.design.predictors
+        self.design.recipe.check_columns(table)
+        return model_frame(variables, (v.value_in(table) for v in variables), table.rows)
+
     def _positions(self, newdata: Any) -> Ints:
-        predictors = predictors_of(self.design.prediction_rows(newdata))
-        numbers = self.frame.index.to_numpy()
-        children = [self.frame.index.get_indexer(2 * numbers + side) for side in (0, 1)]
-        following = np.column_stack([children[0], np.arange(len(numbers)), children[1]])
-        position = np.zeros(predictors.rows, np.int64)
-        while len(rows := np.flatnonzero(self.column[position] >= 0)):
+        values = self._new_values(newdata)
+        is_factor = predictors_of(self.design).levels > 0
+        numbers, sizes = self.frame.index.to_numpy(), self.frame["n"].to_numpy()
+        left, right = (self.frame.index.get_indexer(2 * numbers + side) for side in (0, 1))
+        nodes = np.arange(len(numbers))
+        following = np.column_stack([left, nodes, right])
+        majority = STAY + np.sign(sizes[right] - sizes[left]) * self.follows_majority
+        primary = Splits(nodes, self.column, self.cut, self.sides)
+        surrogates = self.surrogates or primary.take(slice(0))
+        first, last = (np.searchsorted(surrogates.position, nodes, end) for end in _ENDS)
+
+        position = np.zeros(len(values), np.int64)
+        rows = np.flatnonzero(self.column[position] >= 0)
+        while len(rows):
             node = position[rows]
-            values = predictors.values[self.column[node], rows]
-            is_factor = predictors.levels[self.column[node]] > 0
-            level = np.where(is_factor, values, values >= self.cut[node]).astype(int)
-            position[rows] = following[node, self.sides[node, level] - LEFT]
-            if (position[rows] == node).all():
-                break
+            side = primary.side(node, values, rows, is_factor)
+            split = first[node]
+            while len(waiting := np.flatnonzero((side == STAY) & (split < last[node]))):
+                side[waiting] = surrogates.side(split[waiting], values, rows[waiting], is_factor)
+                split += 1
+            side = np.where(side == STAY, majority[node], side)
+            position[rows] = following[node, side - LEFT]
+            rows = rows[(side != STAY) & (self.column[position[rows]] >= 0)]
         return position
 
     def predict(self, newdata: Any = None, type: Prediction | None = None) -> Any:
@@ -84,4 +135,10 @@ class RpartFit(Result, tag="rpart.fit"):
         ]
 
     def notes(self) -> list[str]:
-        return self.design.notes()
+        notes = self.design.notes()
+        if frame := self.design.incomplete:
+            notes.append(
+                f"Kept {frame.gaps.any(axis=1).sum():,} rows with missing values in "
+                f"{counts_by_column(frame.counts())}."
+            )
+        return notes

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
 import pyrbridge as pr
 from pyrbridge.r.packages.bart.chains import BartProblem
@@ -148,3 +149,16 @@ def test_diagnostics_recover_a_known_autocorrelation_and_see_a_stray_chain():
     rhat, ess = mixing(noise)
     assert rhat[0] < 1.01 and rhat[1] > 1.2
     assert ess[0] == pytest.approx(16_000 * 0.2 / 1.8, rel=0.2) and ess[1] < 50
+
+
+@pytest.mark.parametrize("name", ["wbart", "pbart", "dbarts"])
+def test_each_kind_of_column_is_coded_as_in_plain_r(tmp_path, mixed, name):
+    columns = ["Wind", "Day", "band", "windy", "date", "month", "third"]
+    x = mixed[columns].assign(copy=mixed["Wind"])
+    y = (mixed["Temp"] > 80 if name == "pbart" else mixed["Temp"]).to_numpy(float)
+    plain = run_script(PLAIN, "plain", name=name, x=x, y=y, x_test=x[::3], options=QUICK, seed=7)
+    sample(name, x, y).save(tmp_path / "fit")
+    fit = pr.load(tmp_path / "fit")
+    np.testing.assert_allclose(fit.yhat_train, plain["train"], atol=1e-8)
+    drawn = ndtr(plain["test"]) if name == "pbart" else plain["test"]
+    np.testing.assert_allclose(fit.predict(x[::3]), drawn, atol=1e-6)

@@ -67,3 +67,14 @@ def test_the_traps_of_bms_are_named():
         pr.r.bms(DATA, fixed_reg=[0])
     with pytest.raises(pr.InputError, match="logfile"):
         pr.r.bms(DATA, logfile=True)
+
+
+def test_logical_integer_and_missing_values_are_taken_as_by_plain_bms(mixed):
+    data = mixed[["Temp", "Ozone", "windy", "Day"]]
+    code = """local({
+        fit <- suppressWarnings(BMS::bms(d, user.int = FALSE, fixed.reg = "windy"))
+        coef(fit, order.by.pip = FALSE)[, 1:4]
+    })"""
+    with pytest.warns(pr.DataWarning, match="37 of 153"):
+        fit = pr.r.bms(data, fixed_reg="windy")
+    assert_frame_equal(fit.coef, pr.r.run(code, d=data))

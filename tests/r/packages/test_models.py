@@ -131,3 +131,12 @@ def test_stored_contrasts_and_units_are_used_with_a_subset_expression():
 def test_a_random_effect_points_to_lme4(terms):
     with pytest.raises(pr.InputError, match="lme4"):
         pr.r.glm(f"mpg ~ {terms}", pr.r.data("mtcars"))
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_glm_takes_each_kind_of_column_as_plain_r_does(mixed):
+    formula = "Temp ~ Ozone + band + text + date + month + third * I(Day > 9)"
+    expected = pr.r.run("coef(glm(as.formula(f), data = d))", f=formula, d=mixed)
+    fit = pr.r.glm(formula, mixed)
+    assert list(fit.coefficients.index) == list(expected.index)
+    np.testing.assert_allclose(fit.coefficients, expected)

@@ -8,6 +8,7 @@ import pyrbridge as pr
 from pyrbridge.r.transport.bridge import run_script
 
 PLAIN = Path(__file__).with_name("plain_rpart.R")
+MIXED = ["Ozone", "Solar.R", "Day", "band", "windy", "text", "date", "month", "third"]
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +83,80 @@ def test_classes_and_names_come_back_unchanged(table):
 def test_a_bad_option_is_named(table, option):
     with pytest.raises(pr.InputError, match=next(iter(option))):
         pr.r.rpart("y ~ a", table, **option)
+
+
+def assert_as_in_r(formula, data, new, folder, **arguments):
+    plain = run_script(
+        PLAIN, "plain", formula=formula, data=data, new=new, arguments=arguments, seed=3
+    )
+    pr.r.rpart(formula, data, seed=3, **arguments).save(folder / "tree")
+    tree = pr.load(folder / "tree")
+    assert list(tree.frame["var"]) == list(plain["var"]) and len(tree.frame) > 1
+    np.testing.assert_allclose(tree.cptable, plain["cptable"])
+    np.testing.assert_allclose(tree.predict(), plain["fitted"])
+    np.testing.assert_allclose(tree.predict(new), plain["predicted"])
+    for name, importance in dict(plain["importance"]).items():
+        assert tree.variable_importance[name] == pytest.approx(importance[0])
+    return tree
+
+
+@pytest.mark.filterwarnings("ignore:Dropped", "ignore:contrasts dropped")
+@pytest.mark.parametrize("response", ["Temp", "hot"])
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"usesurrogate": 1}, {"usesurrogate": 0}, {"maxsurrogate": 0}, {"surrogatestyle": 1}],
+)
+def test_missing_predictors_follow_surrogates(tmp_path, mixed, response, arguments):
+    data = mixed[MIXED].mask(np.random.default_rng(1).random((153, len(MIXED))) < 0.3)
+    data = data.astype({"windy": "boolean"}).assign(y=mixed[response])
+    data.iloc[:2, :-1] = None
+    tree = assert_as_in_r("y ~ .", data[::2], data, tmp_path, cp=1e-3, minsplit=6, **arguments)
+    assert len(tree.where) == 76 and "Kept" in str(tree)
+    np.testing.assert_array_equal(tree.predict(tree.design), tree.predict(data[2::2]))
+
+
+@pytest.mark.parametrize("response", ["Mileage", "Type", "factor(Disp. %/% 100)"])
+def test_cars_with_missing_reliability(tmp_path, response):
+    cars = pr.r.data("car.test.frame", "rpart")
+    terms = "Reliability + Country + Price + I(HP > 100)"
+    assert_as_in_r(f"{response} ~ {terms}", cars, cars, tmp_path, minsplit=5)
+
+
+def test_a_column_may_be_mostly_missing_constant_or_a_copy(tmp_path, mixed):
+    data = mixed.assign(rare=mixed["Temp"].where(mixed["Day"] < 9), one=1, copy=mixed["Wind"])
+    formula, cost = "Temp ~ rare + one + Wind + copy", np.array([1.0, 1.0, 2.0, 1.0])
+    assert_as_in_r(formula, data, data, tmp_path, cost=cost)
+
+
+def test_a_declared_level_without_training_rows_is_predicted(tmp_path, mixed):
+    train = mixed[(mixed["Month"] != 7) & (mixed["band"] != "(8,10]")]
+    assert_as_in_r("Temp ~ month + band + Ozone", train, mixed, tmp_path, minsplit=6)
+
+
+@pytest.mark.parametrize("response", ["windy", "as.numeric(windy)", "date", "text", "band"])
+def test_the_response_chooses_the_method_as_in_r(tmp_path, mixed, response):
+    assert_as_in_r(f"{response} ~ Temp + Ozone + Day", mixed, mixed, tmp_path)
+
+
+def test_unused_classes_have_no_probability(mixed):
+    # R's own predict fails if the last class is unused.
+    probabilities = pr.r.rpart("month ~ Temp", mixed).predict()
+    assert list(probabilities) == list(mixed["month"].cat.categories)
+    assert not probabilities[["4", "10"]].any(axis=None)
+    np.testing.assert_allclose(probabilities.mean()["6"], 30 / 153)
+
+
+@pytest.mark.parametrize("values", [[0, 1], [1, 2], [1, 5, 7]])
+def test_numbers_as_classes_keep_their_values(table, values):
+    y = np.array(values)[pd.qcut(table["a"], len(values), labels=False)]
+    tree = pr.r.rpart(table[["a"]], y, method="class")
+    np.testing.assert_array_equal(tree.predict(type="class"), y)
+
+
+def test_a_cut_between_dates_is_shown_as_a_date(mixed):
+    assert pr.r.rpart("Temp ~ date", mixed).frame["left"][1].startswith("< 1973-05-")
+
+
+def test_the_design_of_a_tree_with_gaps_is_refused_elsewhere(mixed):
+    with pytest.raises(pr.InputError, match="missing predictors"):
+        pr.frequentist_pip(pr.r.rpart("Temp ~ Ozone + Wind", mixed).design)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pyrbridge.arrays import Floats
-from pyrbridge.design.build import build_design
+from pyrbridge.design.build import build_design, table_of
 from pyrbridge.design.design import Design
-from pyrbridge.design.predictors import predictors_of
 from pyrbridge.errors import InputError, LimitError
 from pyrbridge.r.packages.bart.forest import BartForest
 from pyrbridge.r.packages.bart.options import Sampler, check_draws, check_options, r_spelling
@@ -90,7 +89,7 @@ def _design(sampler: Sampler, x: Any, y: Any, weights: Any) -> Design:
     if x is None or y is None:
         raise InputError(f"{sampler} needs x_train and y_train.")
     family = {"wbart": "gaussian", "pbart": "binomial", "dbarts": None}[sampler]
-    design = build_design(x, y, family=family, weights=weights, aliasing="duplicates")
+    design = build_design(x, y, family=family, weights=weights, aliasing="constants")
     proportions = design.distribution.is_binomial and not np.isin(design.y, (0, 1)).all()
     if design.offset is not None or design.trials is not None or proportions:
         raise InputError(f"{sampler} takes one outcome a row, and no offset.")
@@ -113,7 +112,11 @@ def fit_bart(
     binary = design.distribution.is_binomial
     if not binary and "binaryOffset" in options:
         raise InputError("binaryOffset is for a binary response. Leave it out.")
-    x_new = None if x_test is None else bart_matrix(design.prediction_rows(x_test), sampler)
+    table, named = table_of(x, y), zip(design.variables, design.predictors, strict=True)
+    logical = tuple(name for name, v in named if v.levels and v.value_in(table).kind == "logical")
+    x_new = None
+    if x_test is not None:
+        x_new, _ = bart_matrix(design.prediction_rows(x_test), sampler, logical)
 
     draws = options.get("ndpost", _DEFAULT_DRAWS)
     if sampler == "dbarts":  # it thins `ndpost` draws, where BART keeps that many
@@ -128,8 +131,7 @@ def fit_bart(
 
     recorded = {**options, "x.test": x_new, "nchain": chains}
     call, executor = start_call(sampler, design, recorded, engine="r", **running)
-    predictors = predictors_of(design)
-    x, owner, _ = predictors.dummies(both_of_two=sampler != "dbarts")
+    x, owner = bart_matrix(design, sampler, logical)
     problem = BartProblem(sampler, x, design.y, x_new, binary, options)
     seeds = [
         check_r_seed(call.seed),
@@ -141,16 +143,17 @@ def fit_bart(
         parts = [fit[name] for fit in fits]
         return parts[0] if chains == 1 or parts[0] is None else np.concatenate(parts)
 
-    splits = pooled("varcount") @ (owner[:, None] == np.arange(len(predictors.terms)))
+    splits = pooled("varcount") @ (owner[:, None] == np.arange(len(design.variables)))
     return BartFit(
         sampler=sampler,
         design=design,
+        logical=logical,
         chains=chains,
         yhat_train=pooled("train"),
         yhat_test=None if x_new is None else pooled("test"),
         sigma=pooled("sigma"),
         first_sigma=pooled("first_sigma"),
-        varcount=pd.DataFrame(splits.astype(np.int64), columns=list(predictors.terms)),
+        varcount=pd.DataFrame(splits.astype(np.int64), columns=list(design.variables)),
         forest=BartForest.joined([fit["forest"] for fit in fits]) if "forest" in fits[0] else None,
         provenance=call.provenance(sampler_versions(sampler)),
     )

@@ -1,6 +1,6 @@
 """What `wbart`, `pbart` and `dbarts` return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,9 +18,11 @@ from pyrbridge.r.packages.bart.options import Sampler, check_draws
 from pyrbridge.results import Result, Table
 
 
-def bart_matrix(rows: CodedRows, sampler: Sampler) -> Floats:
-    """The columns that the package itself would make of a data frame."""
-    return predictors_of(rows).dummies(both_of_two=sampler != "dbarts")[0]
+def bart_matrix(rows: CodedRows, sampler: Sampler, logical: tuple[str, ...]) -> tuple[Floats, Ints]:
+    """The columns that the package itself would make of a data frame, and each one's variable."""
+    predictors = predictors_of(rows)
+    levels = predictors.levels * [predictors.terms[v] not in logical for v in predictors.owner]
+    return replace(predictors, levels=levels).dummies(both_of_two=sampler != "dbarts")[:2]
 
 
 def _probability(probit: Floats) -> Floats:
@@ -39,6 +41,7 @@ class BartFit(Result, tag="bart.fit"):
 
     sampler: Sampler
     design: Design
+    logical: tuple[str, ...]  # the variables that are one column of zeros and ones, not factors
     chains: int
     yhat_train: Floats
     yhat_test: Floats | None
@@ -94,7 +97,7 @@ class BartFit(Result, tag="bart.fit"):
         """Draws of the expected response (a probability, if binary), [draws, rows]. Needs no R."""
         if self.forest is None:
             raise InputError("This fit kept no trees. Fit again and keep them, or give x_test.")
-        x = bart_matrix(self.design.prediction_rows(newdata), self.sampler)
+        x, _ = bart_matrix(self.design.prediction_rows(newdata), self.sampler, self.logical)
         check_draws(self.forest.draws, len(x), "ndpost")
         f = self.forest.predict(x)
         return _probability(f) if self.binary else f
