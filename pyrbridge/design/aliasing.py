@@ -9,7 +9,7 @@ import numpy as np
 from pyrbridge.arrays import Floats
 from pyrbridge.errors import InputError, listing
 
-AliasingRule = Literal["linear", "duplicates"]
+AliasingRule = Literal["linear", "duplicates", "constants"]
 
 TOLERANCE = 1e-7  # lm's: what is left of a column, as a share of its length
 _SAFE_INFLATION = 1e8  # below this, cross-products have the digits to prove full rank
@@ -30,6 +30,8 @@ def find_aliased(
     constant = high - low <= rounding if intercept else size == 0
     check_magnitudes(np.where(constant, 1.0, size), names)
     reasons = dict.fromkeys(np.flatnonzero(constant).tolist(), "constant")
+    if rule == "constants":
+        return reasons
     live = np.flatnonzero(~constant)
     if not linear or len(live) + intercept > rows:
         reasons |= _copies(matrix, live, names, size if linear else None, centres)

@@ -36,6 +36,7 @@ from pyrbridge.design.variables import (
     Evaluated,
     Variable,
     compute,
+    declared_levels,
     learn_levels,
     missing_rows,
     model_frame,
@@ -63,8 +64,9 @@ def build_design(
 
     A column that `weights` or `groups` names is no predictor unless the formula names it too.
     `factors="columns"` makes each column of the model matrix a term. `aliasing="duplicates"`
-    removes only constants and identical columns. A Design is returned as it is, except that the
-    rows from `take` or `test_rows` get their own centres and aliasing.
+    removes only constants and identical columns, and `"constants"` only the first kind. A Design is
+    returned as it is, except that the rows from `take` or `test_rows` get their own centres and
+    aliasing.
 
     A function that can impute passes its user's `impute`, None included. Any other is never
     given a design with missing predictors.
@@ -75,6 +77,8 @@ def build_design(
     if impute is not None and impute != "unsupported":
         impute = _check_imputations(impute)
     if isinstance(formula, Design):
+        if formula.incomplete and not formula.imputations:
+            raise InputError("This Design has missing predictors. Pass the formula and the data.")
         if formula.imputations and impute == "unsupported":
             raise InputError(
                 "This method cannot impute missing predictors. To use it, leave impute out."
@@ -93,6 +97,27 @@ def build_design(
             warn(dropped_note(design), DataWarning)
     if design.aliased != known_aliased:
         warn(design.aliased_note(), DataWarning)
+    return design
+
+
+def read_model(formula: Any, data: Any, weights: Any) -> tuple[Table, Formula, Evaluated]:
+    """The table, the terms and the response of `(formula, data)` or `(X, y)`."""
+    read = _from_formula if isinstance(formula, str) else _from_arrays
+    return read(formula, data, [weights] if isinstance(weights, str) else [])
+
+
+def design_with_gaps(
+    table: Table, formula: Formula, outcome: Evaluated, family: str, weights: Any
+) -> Design:
+    """For a method that takes missing predictors as they are, as rpart does.
+
+    No term and no declared level is removed. If there are gaps, `incomplete` has the model frame.
+    """
+    design = _design_of(
+        table, formula, outcome, find_family(family), weights, "constants", False, "gaps"
+    )
+    if design.missing:
+        warn(dropped_note(design), DataWarning)
     return design
 
 
@@ -135,8 +160,9 @@ def _design_of(
     weights: Any,
     aliasing: AliasingRule,
     split: bool,
-    impute: Impute,
+    impute: Impute | Literal["gaps"],
 ) -> Design:
+    keeps_gaps = impute == "gaps"
     used = sorted({v for term in formula.terms for v in term})
     check_size(table.rows, len(used))
     predictors = [compute(formula.variables[v], formula.text, table) for v in used]
@@ -148,6 +174,11 @@ def _design_of(
     if isinstance(impute, int):
         for (_, lost), (variable, value) in zip(lacking[1:], predictors, strict=False):
             lost &= ~variable.gaps(value, table)
+    elif keeps_gaps and predictors:
+        # As in rpart, only a row with nothing but its response is lost.
+        empty = np.all([lost for _, lost in lacking[1:]], axis=0)
+        for _, lost in lacking[1 : 1 + len(predictors)]:
+            lost &= empty
     cure = "pass impute=20 if it is a predictor" if impute is None else "fill it in"
     kept, missing, together, weightless = usable_rows(lacking, outcome, prior, cure)
 
@@ -157,8 +188,9 @@ def _design_of(
         check_finite(value.data, variable.name)
         return value
 
+    levels_of = declared_levels if keeps_gaps else learn_levels
     variables = tuple(
-        replace(variable, levels=learn_levels(rows_of((variable, value)), variable.name))
+        replace(variable, levels=levels_of(rows_of((variable, value)), variable.name))
         if value.kind in ("logical", "text", "factor")
         else variable
         for variable, value in predictors
@@ -184,9 +216,15 @@ def _design_of(
     if isinstance(impute, int) and any(missing_rows(v)[kept].any() for _, v in predictors):
         incomplete = IncompleteFrame(variables, frame(), impute)
         check_imputable(incomplete)
+    elif keeps_gaps and any(missing_rows(v)[kept].any() for _, v in predictors):
+        incomplete = IncompleteFrame(variables, frame(), imputations=0)
     # The model frame gets no name here, so that it is freed if terms are removed.
     learnt = learn_coding(
-        structure, incomplete.filled_by_repeats() if incomplete else frame(), aliasing, split=split
+        structure,
+        incomplete.filled_by_repeats() if incomplete else frame(),
+        aliasing,
+        split=split,
+        remove_aliased=not keeps_gaps,
     )
     recipe = Recipe(
         formula=formula.text,
@@ -203,15 +241,23 @@ def _design_of(
         missing=missing,
         weightless=weightless,
         missing_together=together,
+        incomplete=incomplete if keeps_gaps else None,
     )
     design = Design.from_learnt(learnt, recipe, data, observed)
-    return with_incomplete(design, incomplete) if incomplete else design
+    return with_incomplete(design, incomplete) if incomplete and not keeps_gaps else design
+
+
+def table_of(formula: Any, data: Any) -> Table:
+    """The table with the predictors, of `(formula, data)` or `(X, y)`."""
+    if not isinstance(formula, str):
+        return Table(formula, "X")
+    if data is None:
+        raise InputError("A formula needs its data: pass a DataFrame as the second argument.")
+    return Table(data)
 
 
 def _from_formula(text: str, data: Any, reserved: list[str]) -> tuple[Table, Formula, Evaluated]:
-    if data is None:
-        raise InputError("A formula needs its data: pass a DataFrame as the second argument.")
-    table = Table(data)
+    table = table_of(text, data)
     formula = expand(text, table.labels, reserved)
     # A misspelt name after a minus sign would otherwise leave its column in the model.
     for node in formula.variables:
@@ -224,7 +270,7 @@ def _from_formula(text: str, data: Any, reserved: list[str]) -> tuple[Table, For
 
 
 def _from_arrays(X: Any, y: Any, reserved: list[str]) -> tuple[Table, Formula, Evaluated]:
-    table = Table(X, "X")
+    table = table_of(X, y)
     names = [name for name in table.labels if name not in reserved]
     check_term_count(len(names))
     outcome = read_y(y, table)

@@ -63,7 +63,7 @@ class CodedRows(Storable, tag="design.coded_rows"):
         """A digest of the values, names, levels and terms."""
         arrays = [self.values.T, *self._response_arrays(), self.offset]
         if frame := self.data.incomplete:
-            arrays += [np.where(frame.gaps, float(frame.imputations), 0.0)]
+            arrays += [np.where(frame.gaps, float(frame.imputations or -1), 0.0)]
         names = [(variable.name, variable.levels) for variable in self.predictors]
         described = [self.response, self.family, self.intercept, self.terms, self.all_terms, names]
         shapes = [None if array is None else array.shape for array in arrays]

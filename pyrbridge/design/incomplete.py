@@ -17,7 +17,7 @@ class IncompleteFrame(Storable, tag="design.incomplete_frame"):
 
     variables: tuple[Variable, ...]
     values: Floats  # [n, columns]: a model frame with NaN where a value is missing
-    imputations: int
+    imputations: int  # 0 for a method that takes the gaps as they are
 
     @cached_property
     def gaps(self) -> Bools:

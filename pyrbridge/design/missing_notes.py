@@ -40,7 +40,7 @@ def unchosen_notes(design: CodedRows, chosen: Iterable[str]) -> list[str]:
 
 def imputed_notes(design: CodedRows) -> list[str]:
     frame = design.data.incomplete
-    if frame is None:
+    if frame is None or not frame.imputations:
         return []
     counts, structure = frame.counts(), design.recipe.formula_terms
     notes = [

@@ -78,12 +78,15 @@ class Variable(Storable, tag="design.variable"):
         """Invert `code` for a factor."""
         return pd.Categorical.from_codes(codes.astype(np.intp), self.levels)
 
+    def value_in(self, table: Table) -> Value:
+        """The variable's value on the rows of `table`, unchecked."""
+        if self.source is None:
+            return table[self.name]
+        return evaluate(parse(self.source), table, self.memories)
+
     def on_new_rows(self, table: Table, *, allow_gaps: bool = False) -> Value:
         """The variable's value on new rows, which must be complete but for `gaps` if allowed."""
-        if self.source is None:
-            value = table[self.name]
-        else:
-            value = evaluate(parse(self.source), table, self.memories)
+        value = self.value_in(table)
         checked = value.data[~self.gaps(value, table)] if allow_gaps else value.data
         check_complete(value._replace(data=checked), self.name)
         return value
@@ -159,6 +162,12 @@ def learn_levels(value: Value, name: str) -> tuple[str, ...]:
             "Merge rare levels or leave it out."
         )
     return levels
+
+
+def declared_levels(value: Value, name: str) -> tuple[str, ...]:
+    """As `learn_levels`, but with the levels that have no rows too, if they are not too many."""
+    used, declared = learn_levels(value, name), as_factor(value).labels
+    return declared if len(declared) <= MAX_LEVELS else used
 
 
 def refuse_numbers_as_text(value: Value, name: str) -> None:

@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -131,6 +132,12 @@ def test_plots_are_pictures_and_files(session, cars, tmp_path):
     with pytest.raises(pr.RError, match="drew nothing"):
         session.plot("1")
     assert session.run("dev.cur()").item() == 1
+
+
+def test_a_fit_gives_ipython_what_r_prints(session, cars):
+    shown = []
+    session.call("lm", "mpg ~ wt", cars)._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert "Coefficients:" in shown[0] and "residuals" not in shown[0]
 
 
 def test_a_timeout_keeps_the_state_if_r_can_be_interrupted(session):

@@ -82,7 +82,7 @@ MAKERS = {
     "native bart": lambda: pr.bart(*data(), ntree=10, ndpost=40, sparse=True, seed=1),
     "binary bart": lambda: pr.r.pbart(*binary(), ntree=10, ndpost=40, nskip=20, seed=1),
     "tree": lambda: pr.r.rpart(*data(), seed=1),
-    "class tree": lambda: pr.r.rpart(*binary(), xval=0, seed=1),
+    "class tree": lambda: pr.r.rpart(*binary(), method="class", xval=0, seed=1),
     "comparison": lambda: pr.compare(
         *data(), select="all_rows", replicates=40, fit_the_fit=QUICK_BART, **NATIVE
     ),

@@ -97,6 +97,10 @@ class RFit(RDict):
     def __str__(self) -> str:
         return self._handle.session._printed(self) if self._handle.alive else repr(self)
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython would otherwise list every entry, as for any dict."""
+        printer.text(str(self))
+
 
 def _classed_list(entries: dict[str, Any], attributes: dict[str, Node], rows: Rows) -> RDict:
     """A copy of a fit keeps its class."""

@@ -27,7 +27,19 @@ def _full_fit(record: Record) -> None:
     record.fields["inclusion"] = None
 
 
+def _bart_fit(record: Record) -> None:
+    """A logical column was coded as a factor."""
+    record.fields["logical"] = ()
+
+
+def _rpart_fit(record: Record) -> None:
+    """No surrogates were kept, and `sides` already sends a level with the majority."""
+    record.fields |= {"surrogates": None, "follows_majority": False}
+
+
 STEPS: dict[str, Callable[[Record], None]] = {
+    "bart.fit": _bart_fit,
+    "rpart.fit": _rpart_fit,
     "fitthefit.bart_fitter": _sampler_settings,
     "fitthefit.subset_search": _subset_search,
     "fitthefit.full_fit": _full_fit,
