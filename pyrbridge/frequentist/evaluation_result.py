@@ -12,11 +12,18 @@ from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.errors import InputError, in_words
 from pyrbridge.families import Family, find_family
 from pyrbridge.frequentist import paired
+from pyrbridge.frequentist.calibration import SCORES, Calibration
 from pyrbridge.frequentist.scores import ROC_GRID
 from pyrbridge.frequentist.splits import Splits
 from pyrbridge.options import check_choice
 from pyrbridge.results import Result, Table
 from pyrbridge.storage.codec import Storable
+
+_CALIBRATION = (
+    "The Brier score is the mean squared error of the predicted probabilities. The calibration "
+    "slope, given by its median and quartiles over the splits, is 1 if they can be taken at face "
+    "value, and less if they are too extreme."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +36,7 @@ class Scored(Storable, tag="frequentist.scores"):
     failures: np.ndarray  # of reasons; empty text where the fit is usable
     roc_sums: Floats  # (models, points + 1): the last column counts the curves
     terms: np.ndarray  # of the tuples that a procedure chose; None for a fixed model or a failure
+    calibration: Calibration | None  # for a binary response; format 1 has none
 
     @classmethod
     def empty(cls, replicates: int, models: int, scores: int, points: int) -> "Scored":
@@ -40,10 +48,12 @@ class Scored(Storable, tag="frequentist.scores"):
             np.full(shape, "", object),
             np.zeros((models, points + 1)),
             np.full(shape, None, object),
+            Calibration.empty(*shape) if points else None,
         )
 
     @classmethod
     def join(cls, parts: Sequence["Scored"]) -> "Scored":
+        calibrations = [part.calibration for part in parts if part.calibration]
         return cls(
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.converged for part in parts]),
@@ -51,6 +61,7 @@ class Scored(Storable, tag="frequentist.scores"):
             np.concatenate([part.failures for part in parts]),
             np.sum([part.roc_sums for part in parts], axis=0),
             np.concatenate([part.terms for part in parts]),
+            Calibration.join(calibrations) if calibrations else None,
         )
 
 
@@ -178,6 +189,47 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
         index = pd.Index(ROC_GRID, name="false_positive_rate")
         return pd.DataFrame(rates.T, index, self.summary().index)
 
+    @property
+    def _calibration(self) -> Calibration:
+        if not self.distribution.is_binomial:
+            raise InputError(f"Calibration needs a binary response, and this one is {self.family}.")
+        if self.scored.calibration is None:
+            raise InputError("Calibration is not in results saved by 0.1.0. Call evaluate again.")
+        return self.scored.calibration
+
+    @property
+    def calibration_scores(self) -> pd.DataFrame:
+        """The Brier score and the calibration slope on the test rows, in the rows of `scores`."""
+        values = self._calibration.values.T.reshape(len(SCORES), -1)
+        keys = self.scores[["model", "link", "replicate"]]
+        return keys.assign(**dict(zip(SCORES, values, strict=True)))
+
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """Each model's mean Brier score, and the median and quartiles of its calibration slope."""
+        by_model = self.calibration_scores.groupby(self._keys, sort=False)
+        brier, slope = (by_model[name] for name in SCORES)
+        points = {"slope": 0.5, "slope_q1": 0.25, "slope_q3": 0.75}
+        return pd.DataFrame(
+            {"brier": brier.mean()} | {k: slope.quantile(q) for k, q in points.items()}
+        )
+
+    @property
+    def calibration_curves(self) -> pd.DataFrame:
+        """For each model and tenth of predicted risk: the mean `predicted` probability, the
+        `observed` proportion, and the group's `share` of the test rows."""
+        weight, predicted, observed = self._calibration.sums.transpose(1, 0, 2)
+        model, group = held = np.nonzero(weight)
+        return pd.DataFrame(
+            {
+                "model": np.array(self.labels, object)[model],
+                "group": group + 1,
+                "predicted": predicted[held] / weight[held],
+                "observed": observed[held] / weight[held],
+                "share": weight[held] / weight.sum(axis=1)[model],
+            }
+        )
+
     def headline(self) -> str:
         return (
             f"Mean scores for {self.response} ({self.family}): "
@@ -191,6 +243,8 @@ class EvaluationResult(Result, tag="frequentist.evaluation"):
         if self._is_compared:
             title = f"Paired comparisons ({self.distribution.prediction_error})"
             tables.append(Table("paired", title, self.paired(), paired.CAPTION))
+        if self.scored.calibration:
+            tables.append(Table("calibration", "Calibration", self.calibration, _CALIBRATION))
         return tables + [Table(name, name, self.summary(name), spread) for name in self.score_names]
 
     def notes(self) -> list[str]:

@@ -103,9 +103,12 @@ class _ImputedScoring(Scoring):
         held_out, known = self.splits.held_out(one, train), ~np.isnan(means[usable]).any(axis=0)
         pooled.unscored[:] = (held_out * ~known).sum()
         separately = np.mean([part.values[0] for part in parts], axis=0)
-        for m in usable:
+        for m in usable.tolist():
             mean = np.where(known, means[m], means[m, known].mean())[None]
             (values,), (curve,) = score_means(self.problems[m], mean, train, held_out * known)
+            if pooled.calibration:
+                only = np.zeros(1, np.int64)
+                pooled.calibration.record(only, m, self.problems[m], mean, held_out * known)
             # A mean prediction has no PRESS, so that is the mean of the imputations' own.
             pooled.values[0, m] = np.where(np.isnan(values), separately[m], values)
             if not np.isnan(pooled.values[0, m]).any():

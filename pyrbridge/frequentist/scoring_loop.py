@@ -216,15 +216,16 @@ def _score(
         fits = entry.source.engine.fit_full(train)
         values, curves = score_fits(entry.source.engine.problem, fits, train, test)
         scored.converged[where], scored.failures[where] = fits.converged, fits.failures
-        if means is not None:
-            means[where] = problem.family.link.mean(
-                linear_predictors(entry.source.engine.problem, fits)
-            )
+        if means is not None or scored.calibration:
+            mu = problem.family.link.mean(linear_predictors(entry.source.engine.problem, fits))
     else:
         values, curves = score_means(problem, entry.source, train, test)
-        scored.converged[where] = True
-        if means is not None:
-            means[where] = entry.source
+        scored.converged[where], mu = True, entry.source
+    if means is not None:
+        means[where] = mu
+    if scored.calibration:
+        ok = scored.failures[where] == ""
+        scored.calibration.record(entry.samples[ok], entry.model, problem, mu[ok], test[ok])
     scored.values[where] = values
     traced = (scored.failures[where] == "") & ~np.isnan(values).any(axis=1)
     scored.roc_sums[entry.model] += *curves[traced].sum(axis=0), traced.sum()

@@ -21,6 +21,7 @@ from pyrbridge.frequentist.splits import Splits
 from pyrbridge.glm.coefficients import estimates, uncentred
 from pyrbridge.glm.fit import Fit
 from pyrbridge.glm.problem import Problem
+from pyrbridge.glm.separation import separating_terms
 from pyrbridge.options import check_number
 from pyrbridge.running.job import one_blas_thread
 from pyrbridge.running.seeds import Stream, derive_seed
@@ -82,6 +83,18 @@ def stability_table(
 
 def fit_all_rows(engine: StepwiseEngine, plan: Plan) -> Fit:
     return engine.select(np.ones((1, len(engine.problem.y)), np.int64), [[plan]])[0][0].fit
+
+
+def refitted(design: Design, link: str, terms: list[str]) -> tuple[pd.Series, list[str]]:
+    """The native fit of `terms` on all rows: its coefficients, and the terms that separate."""
+    problem = Problem(design, find_family(design.family, link))
+    engine = make_engine("native", problem, many_samples=False)
+    fit = fit_all_rows(engine, fit_only(term_mask(design, terms, "terms")))
+    found = estimates(problem, fit)["estimate"].rename(lambda column: problem.names[column])
+    if fit.failure or not problem.family.can_separate:
+        return found, []
+    separating = separating_terms(problem, np.arange(len(problem.y)), fit)
+    return found, [design.terms[term] for term in np.flatnonzero(separating)]
 
 
 def _plan(problem: Problem, method: Any, keep: Bools, seed: int) -> Plan:

@@ -13,6 +13,7 @@ from pyrbridge.report.page import stability as stability_pages
 from pyrbridge.report.page.outline import Outline, single
 from pyrbridge.report.plots import (
     bayesian,
+    calibration,
     checks,
     comparison,
     data,
@@ -59,6 +60,7 @@ PRESENTATIONS = {
         frequentist.train_test,
         frequentist.roc,
         frequentist.roc_close_up,
+        calibration.calibration,
     ),
     "stability.selection": _entry(stability_pages.stability, stability.frequency),
     "stability.inclusion_path": _entry(stability_pages.inclusion_path, stability.penalties),

@@ -1,6 +1,7 @@
 """The page of `bayesian_pip`."""
 
 from pyrbridge.bayesian.result import BayesianPipResult
+from pyrbridge.report.page import effects
 from pyrbridge.report.page.outline import Outline, single
 
 
@@ -18,4 +19,5 @@ def bayesian(result: BayesianPipResult) -> Outline:
         f"{result.g_prior.describe()} {method}",
         ["inclusion", "sizes", "top_models"],
         caveats=["Bayesian PIPs depend on the priors, most of all those far from both 0 and 1."],
+        effects=effects.of_bayesian(result),
     )

@@ -12,6 +12,7 @@ import pandas as pd
 
 from pyrbridge.design.missing_notes import unchosen_notes
 from pyrbridge.frequentist.paired import is_clear_win
+from pyrbridge.report.page import effects
 from pyrbridge.report.page.bayesian import bayesian
 from pyrbridge.report.page.fit_the_fit import fit_the_fit
 from pyrbridge.report.page.frequentist import frequentist
@@ -99,6 +100,15 @@ def _firmness(result: ComparisonResult) -> list[str]:
         )
         findings.insert(0, f"There is room for doubt about {in_words(weaker, 6)}.")
     return [lead if firm else "No term has strong support.", *findings]
+
+
+def _effects(result: ComparisonResult) -> list[str]:
+    """The Bayesian average's, which allows for the selection, or else the frequentist's."""
+    if "bayesian" in result.results:
+        return effects.of_bayesian(result.results["bayesian"])
+    if "frequentist" in result.results:
+        return effects.of_frequentist(result.results["frequentist"])
+    return []
 
 
 def _prediction(result: ComparisonResult) -> list[str]:
@@ -259,7 +269,13 @@ def comparison(result: ComparisonResult) -> Outline:
     standing.append("These are associations. No approach here shows that a term is a cause.")
     return Outline(
         f"Which variables matter for {design.response}?",
-        [*_firmness(result), *_agreement(result), *_prediction(result), *_curvature(result)],
+        [
+            *_firmness(result),
+            *_agreement(result),
+            *_prediction(result),
+            *_curvature(result),
+            *_effects(result),
+        ],
         sections,
         of_this_run + standing,
         {method_name(name): part for name, part in result.results.items()},

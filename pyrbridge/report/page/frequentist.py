@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from pyrbridge.report.page import effects
 from pyrbridge.report.page.outline import (
     SHARED_SPLITS,
     Outline,
@@ -32,7 +33,10 @@ def stepwise(result: StepwiseResult) -> Outline:
         f"Terms are added or dropped one at a time, {result.rule}, until no move helps.",
         ["path", "coefficients"],
         caveats=["This is one search on one sample. Other rows can give another model."],
-        lead=[f"The final model holds {in_words(result.terms) or 'no term'}."],
+        lead=[
+            f"The final model holds {in_words(result.terms) or 'no term'}.",
+            *effects.of_stepwise(result),
+        ],
     )
 
 
@@ -52,6 +56,7 @@ def frequentist(result: FrequentistResult) -> Outline:
             "an effect is real, and pure noise sometimes passes 0.5.",
             SHARED_SPLITS,
         ],
+        effects=effects.of_frequentist(result),
     )
 
 
@@ -61,6 +66,8 @@ def evaluation(result: EvaluationResult) -> Outline:
     listed = (f"{figure(mean)} for {_model_name(name)}" for name, mean in means.items())
     others = [name for name in result.score_names[1:] if not name.startswith("train")]
     plots = [Plot(result, "scores", {"score": name}) for name in others]
+    if result.scored.calibration:
+        plots.append(Plot(result, "calibration"))
     has_fixed_models = not result.optimistic and any(
         name not in result.procedures for name, _ in result.models
     )

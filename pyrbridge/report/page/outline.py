@@ -74,10 +74,11 @@ def single(
     *,
     caveats: Iterable[str] = (),
     lead: Iterable[str] = (),
+    effects: Iterable[str] = (),
 ) -> Outline:
     """One section: the main figure and table, and then the other figures and tables."""
     figures = [plot if isinstance(plot, Plot) else Plot(result, plot) for plot in plots]
     tables = tables_of(result)
     section = Section("Results", about, [*figures[:1], *tables[:1], *figures[1:], *tables[1:]])
-    findings = [*lead, *findings_of(result)]
+    findings = [*lead, *findings_of(result), *effects]
     return Outline(title, findings, [section], [*result.caveats(), *caveats])

@@ -30,6 +30,7 @@ def _evaluation(record: Record) -> None:
 
 def _scores(record: Record) -> None:
     record.fields["terms"] = np.full(record.fields["failures"].shape, None, object)
+    record.fields["calibration"] = None
 
 
 def _permuted_pips(record: Record) -> None:
