@@ -52,7 +52,7 @@ def count_sample(problem: Problem, rows: Ints, capacity: int | None = None) -> C
     constant = float(weights @ special.gammaln(y + 1))
     return Counts(
         sample=sample,
-        above=np.cumsum(at_each[:0:-1])[::-1].copy(),
+        above=np.cumsum(at_each[:0:-1])[::-1].astype(np.float64),
         large=large,
         large_weights=np.bincount(which, weights[y > _SUMMED]).astype(np.float64),
         constant=constant,
