@@ -73,7 +73,7 @@ def trees() -> Iterator[Ratio]:
     for shape in SHAPES:
         data = table(shape)
         x, fitted = data.drop(columns="y"), np.tanh(data["x1"] * data["x4"]) + data["x7"]
-        search = partial(pr.search_subsets, x, fitted, engine="native", max_size=9, seed=1)
+        search = partial(pr.search_subsets, x, fitted, approximator="big_tree", max_size=9, seed=1)
         yield against_r(f"`search_subsets`, {shape[0]:,} by {shape[1]}, to size 9", search)
     whole = partial(pr.fit_the_fit, "y ~ .", table(USUAL), engine="native", seed=1)
     yield against_r(sized("fit_the_fit", USUAL, "gaussian"), whole)
