@@ -66,6 +66,9 @@ class Splits(Storable, Sequence[Ints], tag="frequentist.splits"):
     @property
     def training_rows(self) -> int:
         """The distinct rows of the first split, or of the smallest listed one."""
+        draws_rows = self.strata is not None and self.strata[:, 0].sum() == len(self.rows)
+        if self.strata is not None and draws_rows and self.scheme != "bootstrap":
+            return int(self.strata[:, 1].sum())  # known without compiling the draws
         first = range(len(self.train) or 1)
         return min(int((self.counts(range(i, i + 1)) > 0).sum()) for i in first)
 

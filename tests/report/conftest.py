@@ -36,6 +36,11 @@ def binary():
     return X, y > y.median()
 
 
+def with_gaps():
+    X, y = data()
+    return X.assign(size=X["size"].mask(X.index % 7 == 0)), y
+
+
 def noise(columns=3, rows=60):
     rng = np.random.default_rng(2)
     return rng.normal(size=(rows, columns)), rng.normal(size=rows)
@@ -73,6 +78,7 @@ MAKERS = {
     "classifiers": lambda: pr.evaluate(*binary(), links=["logit", "probit"], replicates=10, seed=1),
     "bayesian": lambda: pr.bayesian_pip(*data(), **NATIVE),
     "sampled": lambda: pr.bayesian_pip(*data(), search="mcmc", draws=2000, **NATIVE),
+    "imputed": lambda: pr.bayesian_pip(*with_gaps(), impute=2, **NATIVE),
     "subsets": lambda: pr.search_subsets(*data(), direction="all", max_size=3, **NATIVE),
     "fit_the_fit": lambda: pr.fit_the_fit(*data(), **QUICK_BART, **NATIVE),
     "refit": lambda: made("fit_the_fit").refit(data(40), sizes=[1, 3]),

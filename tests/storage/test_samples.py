@@ -11,6 +11,7 @@ import pytest
 import pyrbridge as pr
 from pyrbridge.results import Result
 from pyrbridge.storage.codec import Storable
+from pyrbridge.storage.migrations import FORMAT_VERSION
 from tests.storage.write_samples import FRAME, RICH, SAMPLES, figures
 
 RENAMED_COLUMNS = {"tdr": "power", "tdr_se": "power_se"}
@@ -28,7 +29,9 @@ def assert_holds(found, saved, where="figures"):
         assert found == (pytest.approx(saved) if isinstance(saved, float) else saved), where
 
 
-@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/*.pyrb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(SAMPLES.glob("*/*.pyrb")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
 def test_a_sample_gives_its_figures(path, monkeypatch):
     monkeypatch.setenv("PYRBRIDGE_R_PYTHON", "there-is-no-r")
     result = pr.load(path)
@@ -37,7 +40,7 @@ def test_a_sample_gives_its_figures(path, monkeypatch):
 
 
 def test_every_result_type_has_a_sample():
-    sampled = {type(pr.load(path)) for path in SAMPLES.glob("*/*.pyrb")}
+    sampled = {type(pr.load(path)) for path in SAMPLES.glob(f"format-{FORMAT_VERSION}/*.pyrb")}
     ours = [kind for kind in Storable.by_tag.values() if kind.__module__.startswith("pyrbridge.")]
     assert sampled == {kind for kind in ours if issubclass(kind, Result)} - {Result}
 
