@@ -9,8 +9,7 @@ import numpy as np
 from pyrbridge.arrays import Bools, Floats, Ints
 from pyrbridge.compiled import workspace_kernel
 from pyrbridge.frequentist.engines.moves import Moves
-from pyrbridge.frequentist.engines.search import SearchState, take_step
-from pyrbridge.frequentist.plans import Scope
+from pyrbridge.frequentist.engines.search import SearchState
 from pyrbridge.glm.kernels.aliasing import Aliasing, choose_basis
 from pyrbridge.glm.kernels.negative_binomial import Counts, fit_counts
 from pyrbridge.glm.problem import Problem
@@ -156,19 +155,3 @@ class ThetaSearch:
             toggled.append(np.setxor1d(inside, problem.model_columns(terms.tolist())))
         start = np.cumsum(list(map(len, toggled)))
         return moves._replace(start=start, columns=np.concatenate(toggled))
-
-
-def theta_steps(
-    model: ThetaSearch,
-    scope: Scope,
-    state: SearchState,
-    penalties: Floats,
-    drop: bool,
-    add: bool,
-    last: int,
-) -> bool:
-    """Search on until step number `last`, and return whether the search has further to go."""
-    refit, score_moves, going = ThetaSearch.refit, ThetaSearch.score_moves, True
-    while going and state.progress.steps < last:
-        going = take_step(refit, score_moves, model, scope, state, penalties, drop, add)
-    return going

@@ -1,6 +1,7 @@
 """One whole search of the native engine: by a criterion, or by p-values."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from pyrbridge.frequentist.engines.search import (
     take_step,
     toggle,
 )
-from pyrbridge.frequentist.engines.theta_search import ThetaSearch, theta_steps
+from pyrbridge.frequentist.engines.theta_search import ThetaSearch
 from pyrbridge.frequentist.plans import Plan, Scope
 from pyrbridge.glm.kernels.least_squares import LeastSquares
 from pyrbridge.glm.kernels.newton import loss_at
@@ -31,8 +32,9 @@ _WORK_BETWEEN_CHECKS = 1e8  # for Ctrl-C, in rows times squared columns
 _LEAST_P = 1e-300
 
 
-def _linear_steps(
-    model: LeastSquares,
+def _python_steps(
+    moves: Any,
+    model: LeastSquares | ThetaSearch,
     scope: Scope,
     state: SearchState,
     penalties: Floats,
@@ -40,8 +42,9 @@ def _linear_steps(
     add: bool,
     last: int,
 ) -> bool:
-    """As `_glm_steps`. Only the linear replicate loop is worth a kernel, and it has its own."""
-    refit, score_moves, going = linear_moves.refit, linear_moves.score_moves, True
+    """As `_glm_steps`, with the `refit` and `score_moves` of `moves`. Of linear searches only the
+    replicate loop is worth a kernel, and it has its own."""
+    refit, score_moves, going = moves.refit, moves.score_moves, True
     while going and state.progress.steps < last:
         going = take_step(refit, score_moves, model, scope, state, penalties, drop, add)
     return going
@@ -68,8 +71,8 @@ def _glm_steps(
 
 def _stepper(problem: Problem) -> Any:
     if problem.family.has_theta:
-        return theta_steps
-    return _linear_steps if problem.family.is_linear else _glm_steps
+        return partial(_python_steps, ThetaSearch)
+    return partial(_python_steps, linear_moves) if problem.family.is_linear else _glm_steps
 
 
 def walk(
