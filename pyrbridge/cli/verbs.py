@@ -30,7 +30,9 @@ _SAMPLING = ("search", "draws", "target_se", "sampler", "top_models")
 _BART = ("fitter", "draws", "chains", "burn_in", "fitter_options")
 _SUBSETS = ("future", "direction", "max_size", "approximator", "score", "folds", "min_leaf")
 _TREE_PRIOR = ("ntree", "sparse", "k", "base", "power", "min_leaf", "numcut")
-_CHAINS = ("nchain", "nskip", "ndpost", "keepevery")
+_FINE_PRIOR = ("sigdf", "sigquant", "sigest", "fmean", "sigmaf", "theta", "a", "b", "rho")
+_CHAINS = ("nchain", "nskip", "ndpost", "keepevery", "keeptrees")
+_NEW_ROWS = ("future", "x_test")  # options that name another file of predictors
 _PARTS = ("frequentist", "bayesian", "fit_the_fit")
 _RUNNING = ("engine", "seed", "n_jobs", "progress", "checkpoint")
 
@@ -69,7 +71,7 @@ COMMANDS = {
     "bart": Command(
         "pyrbridge.fitthefit.bart.bart:bart",
         "a fit by Bayesian additive regression trees",
-        ("family", "weights", "factors", *_TREE_PRIOR, *_CHAINS, *_RUNNING),
+        ("family", "weights", "factors", "x_test", *_TREE_PRIOR, *_FINE_PRIOR, *_CHAINS, *_RUNNING),
     ),
     "compare": Command(
         "pyrbridge.studies.compare.compare:compare",
@@ -150,7 +152,7 @@ def _inputs(
 
     options = given(arguments, names)
     outputs = given(arguments, ["html", "save", "script", "checkpoint"]).values()
-    for source in filter(None, [arguments.file, options.get("future")]):
+    for source in filter(None, [arguments.file, *map(options.get, _NEW_ROWS)]):
         check_distinct(Path(source), *outputs)
     if options.get("start") in (["full"], ["empty"]):
         (options["start"],) = options["start"]
@@ -158,8 +160,8 @@ def _inputs(
     formula = " - ".join([formula, *map(quote, arguments.exclude)])
     reading, others = given(arguments, READING), given(arguments, ["weights", "groups"]).values()
     table = read_for_model(arguments.file, reading, formula, others)
-    if "future" in options:
-        options["future"] = read_for_model(options["future"], reading, formula, (), strict=False)
+    for name in options.keys() & _NEW_ROWS:
+        options[name] = read_for_model(options[name], reading, formula, (), strict=False)
     return formula, table, options
 
 

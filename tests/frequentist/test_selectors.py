@@ -69,8 +69,10 @@ def test_a_selectors_error_is_reported(fat):
         pr.frequentist_pip("brozek ~ .", fat, methods=lambda x, y: 1 / 0, **OPTIONS)
 
 
-def test_extending_asks_for_python_selectors_again(fat):
+def test_extending_a_loaded_result_asks_for_python_selectors_again(fat, reloaded):
     result = pr.frequentist_pip("brozek ~ .", fat, methods=strongest, **OPTIONS)
+    assert len(result.extend(2).selected) == 10
+    result = reloaded(result)
     with pytest.raises(pr.InputError, match="'strongest' again"):
         result.extend(2)
     assert len(result.extend(2, selectors={"strongest": strongest}).selected) == 10

@@ -164,9 +164,10 @@ class BartResult(Result, tag="bart.result"):
             table[block, 1:] = np.quantile(draws, [tail, 1 - tail], axis=0).T
         return pd.DataFrame(table, pd.Index(rows.rows, name="row"), ["mean", "lower", "upper"])
 
-    def training_draws(self, positions: Ints) -> Floats:
-        """Draws of the expected response at some of the training rows."""
-        return self._draws(self.design.take(positions), self.binary)
+    def training_band(self, positions: Ints) -> tuple[Floats, Floats, str]:
+        """The ends of an interval for the expected response at some training rows, and its name."""
+        mean, reach = self.train_mean[positions], 2 * self.train_sd[positions]
+        return mean - reach, mean + reach, "two standard deviations"
 
     def _trees(self) -> Forest:
         if self.forest is None:

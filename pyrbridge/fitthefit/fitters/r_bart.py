@@ -87,7 +87,7 @@ class RBartFitter:
 
 def _uncrowded(x: Floats, x_new: Floats | None) -> tuple[Floats, Floats | None]:
     """Both, with each crowded column replaced by ranks among its distinct training values."""
-    x, x_new = x.copy(), None if x_new is None else x_new.copy()
+    x, x_new = x.copy("K"), None if x_new is None else x_new.copy("K")
     for column in range(x.shape[1]):
         distinct = np.unique(x[:, column])
         cells = (distinct - distinct[0]) / np.ptp(distinct) * _CELLS

@@ -56,12 +56,11 @@ def fitted(result: BartFit | BartResult, place: Place) -> Drawing:
         label_axes(ax, f"Fitted probability of {name}")
         reading = f"The less the boxes overlap, the better the fit. {marks.BOX_READING}"
     else:
-        label = "Posterior mean"
-        if result.forest is not None or result.tag == "bart.fit":  # else it has no draws
-            low, high = np.quantile(result.training_draws(shown), [0.05, 0.95], axis=0)
-            ax.vlines(y, low, high, color=GREEN, alpha=0.25, linewidth=0.8)
-            label += ", and 5% to 95%"
-        marks.points(ax, y, (result.yhat_train_mean if chances is None else chances)[shown], GREEN)
+        mean = (result.yhat_train_mean if chances is None else chances)[shown]
+        low, high, reach = result.training_band(shown)
+        ax.vlines(y, low, high, color=GREEN, alpha=0.25, linewidth=0.8)
+        label = f"Posterior mean, and {reach}"
+        marks.points(ax, y, mean, GREEN)
         marks.diagonal(ax, y.mean())
         label_axes(ax, name, label)
         reading = f"{len(shown):,} training rows. A fit looks better on them than on new ones."

@@ -87,15 +87,15 @@ def test_separation_is_no_disagreement(mixed):
 @pytest.fixture
 def wrong_penalty(monkeypatch):
     """The native search charges 30 for a coefficient."""
-    walk, loop = NativeEngine._walk, replicate_loop.tally_linear
+    walk, loop = native_engine.walk, replicate_loop.tally_linear
 
-    def in_walk(self, model, state, plan, n):
-        return walk(self, model, state, replace(plan, criterion=30.0), n)
+    def in_walk(problem, model, scope, state, plan, n):
+        return walk(problem, model, scope, state, replace(plan, criterion=30.0), n)
 
     def in_loop(engine, counts, plans, *rest):
         return loop(engine, counts, [replace(plan, criterion=30.0) for plan in plans], *rest)
 
-    monkeypatch.setattr(NativeEngine, "_walk", in_walk)
+    monkeypatch.setattr(native_engine, "walk", in_walk)
     monkeypatch.setattr(replicate_loop, "tally_linear", in_loop)
 
 
@@ -117,12 +117,14 @@ def test_a_wrong_search_is_caught_in_the_replicate_loop(fat, wrong_penalty, verb
 
 
 def test_the_first_replicate_and_step_are_named(mixed, monkeypatch):
-    walk = NativeEngine._walk
+    walk = native_engine.walk
 
-    def one_step_on_short_samples(self, model, state, plan, n):
-        return walk(self, model, state, replace(plan, max_steps=1) if n < 130 else plan, n)
+    def one_step_on_short_samples(problem, model, scope, state, plan, n):
+        return walk(
+            problem, model, scope, state, replace(plan, max_steps=1) if n < 130 else plan, n
+        )
 
-    monkeypatch.setattr(NativeEngine, "_walk", one_step_on_short_samples)
+    monkeypatch.setattr(native_engine, "walk", one_step_on_short_samples)
     splits = [np.arange(size) for size in (150, 140, 120, 110)]
     check = pr.crosscheck(pr.frequentist_pip, BINARY, mixed, splits=splits, methods="forward_bic")
     found = check.disagreement
@@ -140,12 +142,12 @@ def test_a_wrong_test_in_the_linear_loop_is_caught(mixed, monkeypatch):
 
 
 def test_slightly_wrong_glm_coefficients_are_caught(mixed, monkeypatch):
-    fit = native_engine.glm_fit
+    fit = native_engine.final_fit
 
-    def inflated(problem, rows, columns, beta, *rest):
-        return fit(problem, rows, columns, 1.02 * beta, *rest)
+    def inflated(problem, rows, sample, columns, beta, *rest):
+        return fit(problem, rows, sample, columns, 1.02 * beta, *rest)
 
-    monkeypatch.setattr(native_engine, "glm_fit", inflated)
+    monkeypatch.setattr(native_engine, "final_fit", inflated)
     assert "coefficient" in pr.crosscheck(pr.stepwise, BINARY, mixed).disagreement.what
     newton = native_engine.fit_columns
 

@@ -88,10 +88,11 @@ class BartFit(Result, tag="bart.fit"):
         """Draws of f at the training rows, for the trace plot."""
         return self.yhat_train
 
-    def training_draws(self, positions: Ints) -> Floats:
-        """Draws of the expected response at some of the training rows."""
+    def training_band(self, positions: Ints) -> tuple[Floats, Floats, str]:
+        """The ends of an interval for the expected response at some training rows, and its name."""
         f = self.yhat_train[:, positions]
-        return _probability(f) if self.binary else f
+        low, high = np.quantile(_probability(f) if self.binary else f, [0.05, 0.95], axis=0)
+        return low, high, "5% to 95%"
 
     def predict(self, newdata: Any) -> Floats:
         """Draws of the expected response (a probability, if binary), [draws, rows]. Needs no R."""
