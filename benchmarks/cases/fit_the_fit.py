@@ -103,30 +103,25 @@ def bart_fit(x: pd.DataFrame, y: pd.Series, future: pd.DataFrame) -> np.ndarray:
     return fit.fitted.to_numpy()
 
 
-# The release's default is dbarts and then rpart. To keep this case short, it runs a fifth of the
-# sweeps and a search on a few terms, and the time is scaled by the numbers of sweeps and trees.
+# The release's default is dbarts and then rpart. It takes several minutes.
 _RELEASE_DEFAULT = """
 import sys, time, pandas as pd, pyrbridge as pr
 data = pd.read_pickle(sys.argv[1])
 x = data.drop(columns="y")
 pr.fit_the_fit(x[:50], data["y"][:50], draws=16, burn_in=0, max_size=1)
 start = time.perf_counter()
-fit = pr.fit_the_fit(x, data["y"], draws=200, burn_in=50, max_size=1, engine="native", seed=1)
-middle = time.perf_counter()
-pr.search_subsets(x, fit.fitted, max_size=3, seed=1)
-print(middle - start, time.perf_counter() - middle)
+pr.fit_the_fit(x, data["y"], seed=1)
+print(time.perf_counter() - start)
 """
 
 
-def against_the_release(x: pd.DataFrame, y: pd.Series) -> Ratio:
+def against_the_release() -> Ratio:
+    x, y, _ = Problem("Friedman", 20_000, 12, 5, friedman, uniform).draw(0)
+    ours = seconds(lambda: pr.fit_the_fit(x, y, seed=1), repeats=2, budget=30)
     with tempfile.TemporaryDirectory() as folder:
         x.assign(y=y).to_pickle(path := Path(folder, "data.pickle"))
-        sampling, searching = map(float, run_in_release(_RELEASE_DEFAULT, path).split())
-    trees = [x.shape[1] - size for size in range(x.shape[1])]
-    theirs = 5 * sampling + searching * sum(trees) / sum(trees[:3])
-    ours = seconds(lambda: pr.fit_the_fit(x, y, seed=1), repeats=2)
-    note = "peer: a fifth of the sweeps and the three smallest sizes, scaled by their numbers"
-    return Ratio("`fit_the_fit`, 20,000 by 12", ours, "0.1.0", theirs, 20, note=note)
+        theirs = float(run_in_release(_RELEASE_DEFAULT, path))
+    return Ratio("`fit_the_fit`, 20,000 by 12", ours, "0.1.0", theirs, 20)
 
 
 def default_calls() -> Iterator[Ratio]:
@@ -139,7 +134,7 @@ def default_calls() -> Iterator[Ratio]:
         ours = seconds(partial(pr.fit_the_fit, x, y, seed=1))
         theirs = seconds(partial(sparse_bart, x, y, 1), repeats=2)
         yield Ratio(f"`fit_the_fit`, {rows} by {columns:,}", ours, "sparse BART", theirs, 1)
-    yield against_the_release(*Problem("Friedman", 20_000, 12, 5, friedman, uniform).draw(0)[:2])
+    yield against_the_release()
 
 
 def run() -> Iterator[Ratio]:
