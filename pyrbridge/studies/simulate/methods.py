@@ -24,6 +24,9 @@ def run_method(method: Any, design: Design, engine: Engine, seed: int) -> Choice
     if isinstance(method, str):
         approach = NAMED_FUNCTIONS[method]
         options = approach.suited_options(design, round(_TRAINING_SHARE * len(design.rows)))
-        return read_answer(approach.run(design, None, [], options | quiet).result, design)
+        verdict = approach.run(design, None, [], options | quiet)
+        result: Any = verdict.result
+        terms = np.isin(design.terms, verdict.chosen)
+        return Choice(terms, result.inclusion_probabilities(), result.provenance.versions)
     problem, rows = Problem(design, design.distribution), np.arange(len(design.rows))
     return apply_selector(method, problem, rows, seed, allow_probabilities=True)
