@@ -77,10 +77,11 @@ def frequentist_pip(
     design = build_design(
         formula, data, family=family, weights=weights, groups=groups, impute=impute
     )
-    one_default = isinstance(methods, str) and methods == "auto"
-    usual: Methods = "stepwise_bic" if one_default else DEFAULT_METHODS
-    by_shape = one_default or methods is None
-    chosen = resolve_methods(usual if methods is None or one_default else methods)
+    if methods is None:
+        methods, by_shape = DEFAULT_METHODS, True
+    elif by_shape := isinstance(methods, str) and methods == "auto":
+        methods = "stepwise_bic"
+    chosen = resolve_methods(methods)
     rules = make_rules(design, link, keep, engine, control, alpha, test)
     table = predictor_table(formula, data)
     plan = ResamplingPlan(design, table, splits, replicates, train_size, groups)
